@@ -1,0 +1,8 @@
+"""The same as `urn evaluate`."""
+
+import sys
+
+from urn_jax.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["evaluate", *sys.argv[1:]]))

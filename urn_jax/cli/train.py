@@ -1,0 +1,25 @@
+"""Train both stages and test the result. The same command resumes a run."""
+
+import argparse
+from pathlib import Path
+
+from urn_jax.cli import cluster
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", required=True, help="a config file, or a packaged one's name")
+    parser.add_argument("--workdir", help="where the run is kept (default: runs/CONFIG)")
+    parser.set_defaults(overrides={})
+    parser.epilog = "--config.KEY=VALUE overrides a setting, as in --config.data.root=FOLDER."
+    cluster.add_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with cluster.joined(args):
+        from urn_jax import config
+        from urn_jax.training.train import log, train
+
+        workdir = args.workdir or f"runs/{Path(args.config).stem}"
+        train(config.load(args.config, args.overrides), workdir)
+        log.info("Checkpoints, weights, metrics.json and examples.png are in %s", workdir)
+    return 0

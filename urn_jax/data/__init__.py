@@ -1,0 +1,1 @@
+"""Data sets, the splice forge, and the Grain pipeline that batches them."""

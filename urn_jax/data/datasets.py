@@ -1,0 +1,124 @@
+"""Finds the data set that a config names, and holds out its validation split."""
+
+import collections
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from urn_jax.data import layouts
+from urn_jax.data.forge import Forge, Library
+from urn_jax.data.lists import read_list
+from urn_jax.data.samples import FileSample, Sample, Splits
+from urn_jax.errors import InputError
+
+_SCISP = "SciSp is at https://zenodo.org/records/10989921"
+_WHERE = {
+    "scisp_c": _SCISP,
+    "scisp_h": _SCISP,
+    "biofors": "BioFors is at https://github.com/vimal-isi-edu/BioFors",
+    "rsiid": "RSIID is at https://zenodo.org/records/15095089",
+    "folder": "It needs train.txt and test.txt, or images/ and masks/",
+    "drawn": "It needs train.txt and test.txt, or images/ and masks/",
+}
+# The names that the URN authors gave their list files.
+_LISTS = {
+    "scisp_c": ("SciSp_C_pristine_{}.txt", "SciSp_C_splicing_{}.txt"),
+    "scisp_h": ("SciSp_H_{}.txt",),
+    "biofors": ("Biofors_pristine_{}.txt", "Biofors_splicing_{}.txt"),
+    "rsiid": ("RSIIL_pristine_{}.txt", "RSIIL_splicing_{}.txt"),
+}
+_DRAWN_SIZES = (256, 128, 200)
+
+
+def _read(data: ConfigDict) -> layouts.TrainTest | None:
+    root = Path(data.root)
+    for patterns in (("{}.txt",), _LISTS.get(data.name, ())):
+        lists = [[root / p.format(split) for p in patterns] for split in ("train", "test")]
+        if any(path.exists() for paths in lists for path in paths):
+            train, test = ([s for path in paths for s in read_list(path)] for paths in lists)
+            return train, test
+    if (root / "train" / "images").is_dir():
+        return layouts.paired_folders(root / "train"), layouts.paired_folders(root / "test")
+    if (root / "images").is_dir():
+        return layouts.split_7_to_3(_with_pristine(layouts.paired_folders(root), data))
+    if data.name == "biofors" and any(root.glob("*/*.png")):
+        return layouts.biofors(root)
+    if data.name == "rsiid" and any(root.glob("*set/simple")):
+        return layouts.rsiid(root)
+    return None
+
+
+def _with_pristine(samples: list[FileSample], data: ConfigDict) -> list[FileSample]:
+    """SciSp has spliced images only. The paper takes its pristine ones from BioFors."""
+    if not data.name.startswith("scisp") or not all(sample.spliced for sample in samples):
+        return samples
+    if not data.biofors_root:
+        raise InputError(
+            f"{data.root}: no pristine images. Set data.biofors_root to draw them from BioFors, "
+            f"as the paper does. {_WHERE['biofors']}"
+        )
+    return samples + layouts.biofors_pristine(Path(data.biofors_root), data.name, len(samples))
+
+
+def hold_out(samples: Sequence[Sample], share: float, seed: int) -> set[str]:
+    """Whole groups that make up about `share` of each class, leaving some of it for training."""
+    members = collections.defaultdict(lambda: np.zeros(2, int))
+    for sample in samples:
+        members[sample.group][int(sample.spliced)] += 1
+    total = np.sum(list(members.values()), 0)
+    room = np.minimum(np.ceil(share * total), np.maximum(total - 1, 0))
+    groups, chosen = list(members), set()
+    for i in np.random.default_rng(seed).permutation(len(groups)):
+        if (members[groups[i]] <= room).all():
+            room -= members[groups[i]]
+            chosen.add(groups[i])
+    return chosen
+
+
+def _drawn(data: ConfigDict) -> Splits | None:
+    if data.name != "drawn" or data.root:
+        return None
+    return Splits(*(Forge(Library()).samples(-1 - i, n) for i, n in enumerate(_DRAWN_SIZES)))
+
+
+def _listed(data: ConfigDict) -> layouts.TrainTest:
+    if data.name not in _WHERE:
+        raise InputError(f"config: data.name must be one of {', '.join(_WHERE)}, not {data.name!r}")
+    found = _read(data) if data.root else None
+    if found is None:
+        raise InputError(
+            f"no data set at data.root={data.root!r}. {_WHERE[data.name]}; docs/datasets.md gives "
+            "the layouts. To train without any data, run `urn train --config=quickstart`"
+        )
+    for name, split in zip(("training", "test"), found, strict=True):
+        if not split:
+            raise InputError(f"{data.root}: the {name} split is empty")
+    return found
+
+
+def load_test(config: ConfigDict) -> Sequence[Sample]:
+    drawn = _drawn(config.data)
+    return drawn.test if drawn else _listed(config.data)[1]
+
+
+def load(config: ConfigDict) -> tuple[Splits, Forge]:
+    """The three splits, and a forge whose sources have nothing from validation or test papers."""
+    data = config.data
+    if drawn := _drawn(data):
+        return drawn, Forge(Library())
+    listed, test = _listed(data)
+    library = Library.from_folders(config.forge.panels, config.forge.microscopy)
+    library = library.plus((s.group, s.image) for s in listed if not s.spliced)
+    held = set(data.validation_groups) or hold_out(listed, data.validation, config.seed)
+    if unknown := held - library.papers - {sample.group for sample in listed}:
+        raise InputError(f"config: data.validation_groups: no paper named {min(unknown)!r}")
+    train = [sample for sample in listed if sample.group not in held]
+    validation: list[Sample] = [sample for sample in listed if sample.group in held]
+    if not train:
+        raise InputError("config: data.validation_groups leaves nothing to train on")
+    if config.forge.validation and held & library.papers:
+        validation += Forge(library.only(held), drawn=0).samples(-1, config.forge.validation)
+    allowed = library.papers - held - ({s.group for s in test} - {s.group for s in train})
+    return Splits(train, validation, test), Forge(library.only(allowed), config.forge.drawn)

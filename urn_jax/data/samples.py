@@ -1,0 +1,75 @@
+"""What every data set is made of."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from urn_jax.errors import InputError
+from urn_jax.images import Mask, Pixels, read_image, read_mask
+
+Box = tuple[int, int, int, int]
+
+
+class Example(NamedTuple):
+    image: Pixels
+    mask: Mask
+
+
+class Sample(Protocol):
+    """An example that is not in memory yet. Samples of one `group`, a paper, are kept together."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def group(self) -> str: ...
+    @property
+    def spliced(self) -> bool: ...
+    def load(self) -> Example: ...
+
+
+class Splits(NamedTuple):
+    train: Sequence[Sample]
+    validation: Sequence[Sample]
+    test: Sequence[Sample]
+
+
+@dataclasses.dataclass(frozen=True)
+class FileSample:
+    """An image file, whose truth is a mask file or a list of inclusive (x0, y0, x1, y1) boxes."""
+
+    image: Path
+    spliced: bool
+    truth: Path | tuple[Box, ...] = ()
+    paper: str = ""
+
+    @property
+    def name(self) -> str:
+        return str(self.image)
+
+    @property
+    def group(self) -> str:
+        return self.paper or self.name
+
+    def load(self) -> Example:
+        image = read_image(self.image)
+        if isinstance(self.truth, Path):
+            mask = read_mask(self.truth)
+        else:
+            mask = np.zeros(image.shape[:2], bool)
+            for box in self.truth:
+                (x0, y0), (x1, y1) = np.sort(np.reshape(box, (2, 2)).clip(0), 0)
+                mask[y0 : y1 + 1, x0 : x1 + 1] = True
+        if mask.shape != image.shape[:2]:
+            raise InputError(
+                f"{self.truth}: the mask is {mask.shape[1]}×{mask.shape[0]}, but its image "
+                f"{self.image} is {image.shape[1]}×{image.shape[0]}"
+            )
+        if mask.any() != self.spliced:
+            label, state = ("spliced", "empty") if self.spliced else ("pristine", "not empty")
+            raise InputError(
+                f"{self.image}: labelled {label}, but its mask {self.truth} is {state}"
+            )
+        return Example(image, mask)

@@ -1,0 +1,66 @@
+"""The standard protocol: the paper's Table 2 on the test split."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from etils import epath
+
+from urn_jax import files, hosts
+from urn_jax.data.samples import Sample
+from urn_jax.evaluation import metrics, pictures, scoring
+from urn_jax.images import encode_png
+from urn_jax.inference import Detector
+
+_HEADINGS = {
+    "f1": "pixel F1",
+    "mcc": "pixel MCC",
+    "auc": "image AUC",
+    "acc": "image acc.",
+    "recall_at_2_percent": "found at 2%",
+}
+
+
+def evaluate(detector: Detector, samples: Sequence[Sample], out: epath.Path) -> dict[str, Any]:
+    """Writes `metrics.json` and `examples.png` into `out`, and returns the former."""
+    scored = scoring.score(detector, samples)
+    calibration = detector.weights.calibration
+    logits, spliced = scoring.logits_and_labels(scored.final)
+    flagged = np.array([calibration.score(logit) > calibration.threshold for logit in logits])
+    results = {
+        **metrics.summarize(scored.final),
+        "recall": float(flagged[spliced].mean()) if spliced.any() else None,
+        "false_alarm_rate": None if spliced.all() else float(flagged[~spliced].mean()),
+        "stage1": metrics.summarize(scored.stage1),
+        "stages": 1 if detector.weights.stage2 is None else 2,
+        "spliced": int(spliced.sum()),
+        "pristine": int((~spliced).sum()),
+        "calibrated": calibration.calibrated,
+        "calibration": dataclasses.asdict(calibration),
+        "weights": detector.weights.digest,
+    }
+    if hosts.is_leader():
+        picture = pictures.examples(scoring.predictions(detector, pictures.spread(samples)))
+        files.write_bytes(out / "examples.png", encode_png(picture))
+        files.write_json(out / "metrics.json", results)
+    return results
+
+
+def table(results: dict[str, Any], detector: Detector) -> str:
+    def shown(value: float | None, form: str = ".3f") -> str:
+        return "undefined" if value is None else format(value, form)
+
+    rows = {
+        "stage 1": results["stage1"],
+        **({"both stages": results} if results["stages"] == 2 else {}),
+    }
+    lines = [f"Test split: {results['spliced']} spliced and {results['pristine']} pristine images"]
+    lines.append(" " * 11 + "".join(f"{heading:>13}" for heading in _HEADINGS.values()))
+    for name, row in rows.items():
+        lines.append(f"{name:11}" + "".join(f"{shown(row[key]):>13}" for key in _HEADINGS))
+    lines.append(
+        f"Flagged: {shown(results['recall'], '.1%')} of spliced, "
+        f"{shown(results['false_alarm_rate'], '.1%')} of pristine ({detector.weights.calibration})"
+    )
+    return "\n".join(lines)

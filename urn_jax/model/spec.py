@@ -1,0 +1,68 @@
+"""What a network looks like. The defaults are the paper's."""
+
+import dataclasses
+
+
+@dataclasses.dataclass(frozen=True)
+class Architecture:
+    """Shapes and switches of both stages. Hashable, so it can be a static argument of `jit`.
+
+    Attributes:
+        features: "rgb" for ImageNet-normalised colour, "high_pass" for luminance and its
+            compressed derivatives.
+        stem_kernel: Side of the first, stride-2 convolution.
+        bottleneck: ResNet-50's blocks if true, else ResNet-18's.
+        widths: Output channels of each encoder unit. Each unit halves the resolution.
+        depths: Residual blocks in each unit. Those of the first unit follow the stem.
+        line_context: Give each encoder unit the means of its rows and columns.
+        decoder_widths: Output channels of each decoder block. With one fewer than `widths`,
+            the logits are predicted at half resolution, four to a position.
+        dropout_rate: Share of stage 1's activations that are dropped.
+        first_dropout: The first encoder unit that dropout follows. All before it is shared
+            between samples.
+        neighbours: Adjacent patches in UGGC's graph, 4 or 8.
+        attention_pools: For each of the first decoder blocks, the pooling of its UEMA.
+        dtype: Type of activations. Parameters and statistics are always float32.
+        remat: Recompute each block's activations in the backward pass, to save memory.
+    """
+
+    features: str = "rgb"
+    stem_kernel: int = 7
+    bottleneck: bool = True
+    widths: tuple[int, ...] = (64, 256, 512, 1024)
+    depths: tuple[int, ...] = (0, 3, 4, 6)
+    line_context: bool = False
+    decoder_widths: tuple[int, ...] = (256, 128, 64, 16)
+    dropout_rate: float = 0.5
+    first_dropout: int = 0
+    neighbours: int = 4
+    attention_pools: tuple[int, ...] = (1, 1, 2)
+    dtype: str = "float32"
+    remat: bool = False
+
+    def __post_init__(self) -> None:
+        units = len(self.widths)
+        rules = {
+            "features must be 'rgb' or 'high_pass'": self.features in ("rgb", "high_pass"),
+            "widths must list two or more units": units >= 2 and min(self.widths) >= 4,
+            "depths must have an entry for each width": len(self.depths) == units,
+            "depths must be positive after the first": min(self.depths[1:], default=0) >= 1,
+            "decoder_widths must be as many as widths, or one fewer": (
+                units - len(self.decoder_widths) in (0, 1)
+            ),
+            "dropout_rate must be in [0, 1)": 0 <= self.dropout_rate < 1,
+            "neighbours must be 4 or 8": self.neighbours in (4, 8),
+            "attention_pools must be powers of two, at most 2, 4, 8, … for the decoder's blocks": (
+                len(self.attention_pools) <= len(self.decoder_widths)
+                and all(p > 0 and (2 << k) % p == 0 for k, p in enumerate(self.attention_pools))
+            ),
+            "dtype must be 'float32' or 'bfloat16'": self.dtype in ("float32", "bfloat16"),
+        }
+        for rule, holds in rules.items():
+            if not holds:
+                raise ValueError(rule)
+
+    @property
+    def stride(self) -> int:
+        """Pixels to a position of the deepest map. Input sides are multiples of it."""
+        return 1 << len(self.widths)

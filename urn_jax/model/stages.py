@@ -1,0 +1,122 @@
+"""URN's two networks (Fig. 2). Their shared layers have the same names."""
+
+import functools
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from flax import traverse_util
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from urn_jax.model.convolution import pointwise
+from urn_jax.model.decoder import DecoderBlock, Head
+from urn_jax.model.encoder import EncoderUnit
+from urn_jax.model.features import FEATURES, Images
+from urn_jax.model.layers import Dropout, no_dropout
+from urn_jax.model.padding import Extent, Map, Plane, Sizes, inside
+from urn_jax.model.spec import Architecture
+from urn_jax.model.uema import UEMA
+from urn_jax.model.uggc import UGGC
+
+Variables = dict[str, Any]
+"""A stage's Flax collections: `params` and `batch_stats`."""
+
+
+def _encode_and_decode(
+    arch: Architecture,
+    x: Map,
+    sizes: Sizes | None,
+    train: bool,
+    dropout: Dropout = no_dropout,
+    uncertainty: Map | None = None,
+) -> Plane:
+    """The U-shaped trunk, with UGGC and UEMA where there is an uncertainty map to guide them."""
+    extent = Extent.of(sizes, x.shape[1], arch.stride)
+    x, skips = x.astype(arch.dtype), []
+    for k, width in enumerate(arch.widths):
+        y = EncoderUnit(arch, k, train, name=f"encoder{k}")(x, extent)
+        if uncertainty is not None:
+            y = nn.relu(y + UGGC(width, arch.neighbours, name=f"uggc{k}")(x, uncertainty, extent))
+        x = dropout(y, k) if k >= arch.first_dropout else y
+        skips.append(x)
+
+    skips.pop()
+    block = nn.remat(DecoderBlock) if arch.remat else DecoderBlock
+    for k, width in enumerate(arch.decoder_widths):
+        skip = skips.pop() if skips else None
+        x = block(width, train, dropout, len(arch.widths) + k, name=f"decoder{k}")(x, skip, extent)
+        if uncertainty is not None and k < len(arch.attention_pools):
+            x = UEMA(arch.attention_pools[k], train, name=f"uema{k}")(x, uncertainty, extent)
+    return Head(doubles=len(arch.decoder_widths) < len(arch.widths), name="head")(x)
+
+
+class Stage1(nn.Module):
+    """The coarse network. It draws no random numbers: the caller passes the dropout to apply."""
+
+    arch: Architecture
+
+    @nn.compact
+    def __call__(
+        self,
+        images: Images,
+        sizes: Sizes | None = None,
+        *,
+        dropout: Dropout = no_dropout,
+        train: bool = False,
+    ) -> Plane:
+        """Pixel logits. `sizes` gives each image's rows and columns if the batch is padded."""
+        x = FEATURES[self.arch.features](images, sizes)
+        return _encode_and_decode(self.arch, x, sizes, train, dropout)
+
+
+class Stage2(nn.Module):
+    """The refining network, given the coarse mask y_m and the uncertainty y_u."""
+
+    arch: Architecture
+
+    @nn.compact
+    def __call__(
+        self,
+        images: Images,
+        coarse: Plane,
+        uncertainty: Plane,
+        sizes: Sizes | None = None,
+        *,
+        train: bool = False,
+    ) -> Plane:
+        """Pixel logits."""
+        x = FEATURES[self.arch.features](images, sizes)
+        if sizes is not None:
+            coarse *= inside(sizes, *coarse.shape[1:])
+        channels = x.shape[-1]
+        mix = self.param("mix", lambda _: jnp.eye(channels + 1, channels))
+        x = pointwise(jnp.concatenate([x, coarse[..., None]], -1), mix)
+        return _encode_and_decode(self.arch, x, sizes, train, uncertainty=uncertainty[..., None])
+
+
+def image_logit(logits: Plane, sizes: Sizes | None) -> Float[Array, " batch"]:
+    """The image-level output: each image's largest pixel logit."""
+    if sizes is not None:
+        logits = jnp.where(inside(sizes, *logits.shape[1:]), logits, -1e9)
+    return logits.max((1, 2))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def initialize(stage: Stage1 | Stage2, key: PRNGKeyArray) -> Variables:
+    """Random variables for a stage. They fit any input size."""
+    plane = jnp.zeros((1, stage.arch.stride, stage.arch.stride))
+    guidance = (plane, plane) if isinstance(stage, Stage2) else ()
+    return dict(stage.init(key, jnp.zeros((*plane.shape, 3), jnp.uint8), *guidance))
+
+
+def inherit(variables: Variables, source: Variables) -> Variables:
+    """`variables`, with every array that `source` also has taken from there."""
+    ours, theirs = traverse_util.flatten_dict(variables), traverse_util.flatten_dict(source)
+    for path in ours.keys() & theirs.keys():
+        if ours[path].shape != theirs[path].shape:
+            raise ValueError(
+                f"{'/'.join(path)} has shape {theirs[path].shape}, not {ours[path].shape}"
+            )
+        ours[path] = theirs[path]
+    return traverse_util.unflatten_dict(ours)

@@ -1,0 +1,33 @@
+"""The process's devices, and its settings for speed."""
+
+import ctypes
+import platform
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+import platformdirs
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+
+
+def shardings(devices: Sequence[Any]) -> tuple[NamedSharding, NamedSharding]:
+    """Over a one-axis mesh of `devices`: arrays split by their first axis, and arrays kept whole."""
+    mesh = Mesh(np.array(devices), "batch")
+    return NamedSharding(mesh, PartitionSpec("batch")), NamedSharding(mesh, PartitionSpec())
+
+
+def tune_process() -> None:
+    """Settings that affect the whole process. Commands apply them; the library never does."""
+    if not jax.config.jax_compilation_cache_dir:
+        cache = platformdirs.user_cache_path("urn-jax") / "compiled"
+        jax.config.update("jax_compilation_cache_dir", str(cache))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+    if platform.libc_ver()[0] == "glibc":
+        # XLA allocates its scratch memory anew for each call on a CPU. By default glibc hands
+        # large blocks back to the kernel, and every step pays to fault gigabytes in again.
+        mallopt = ctypes.CDLL(None).mallopt
+        for option, value in ((_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, -1), (_M_ARENA_MAX, 1)):
+            mallopt(option, value)

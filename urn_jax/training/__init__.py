@@ -1,0 +1,1 @@
+"""Losses, pure steps, and the loop that runs them."""

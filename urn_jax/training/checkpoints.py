@@ -1,0 +1,136 @@
+"""One stage's Orbax checkpoints: the latest few, and the best by validation.
+
+Every process holds the whole state, so the leader alone reads and writes them.
+"""
+
+import contextlib
+import logging
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+from etils import epath
+from orbax.checkpoint import checkpoint_managers as policies
+
+from urn_jax.errors import InputError, UrnError
+from urn_jax.training.steps import TrainState
+from urn_jax.weights import fingerprint
+
+FORMAT = 1
+
+log = logging.getLogger(__name__)
+
+
+class Checkpoint(NamedTuple):
+    """`built_on` is the fingerprint of the stage 1 under a stage 2, and empty for a stage 1."""
+
+    state: TrainState
+    built_on: str
+
+
+def _merit(metrics: dict[str, float]) -> float:
+    return metrics["merit"]
+
+
+class Checkpoints:
+    """A context manager, which waits for the last write when it closes."""
+
+    def __init__(self, folder: epath.Path, keep: int = 1, *, read_only: bool = False) -> None:
+        self.folder, self._read_only = folder, read_only
+        if not read_only:
+            folder.mkdir(parents=True, exist_ok=True)
+        best = policies.BestN(_merit, n=1, keep_checkpoints_without_metrics=False)
+        options = ocp.CheckpointManagerOptions(
+            preservation_policy=policies.AnyPreservationPolicy([policies.LatestN(keep), best]),
+            best_fn=_merit,
+            create=False,
+            read_only=read_only,
+            cleanup_tmp_directories=not read_only,
+            multiprocessing_options=ocp.options.MultiprocessingOptions(
+                active_processes={0} if jax.process_count() > 1 else None
+            ),
+        )
+        self._manager = ocp.CheckpointManager(folder, options=options)
+
+    def __enter__(self) -> "Checkpoints":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._writing():
+            self._manager.close()
+
+    def save(self, checkpoint: Checkpoint, merit: float | None) -> None:
+        """Starts a write, which becomes visible only when it is whole."""
+        state = jax.device_get(checkpoint.state)
+        about = {"format": FORMAT, "digest": fingerprint(state), "built_on": checkpoint.built_on}
+        items = ocp.args.Composite(
+            state=ocp.args.StandardSave(state), about=ocp.args.JsonSave(about)
+        )
+        metrics = None if merit is None else {"merit": merit}
+        with self._writing():
+            self._manager.save(int(state.step), args=items, metrics=metrics, force=True)
+
+    def latest(self, like: TrainState) -> Checkpoint | None:
+        """The newest checkpoint that is sound. Damaged newer ones are set aside, with a warning."""
+        damaged = {}
+        for step in sorted(self._manager.all_steps(), reverse=True):
+            try:
+                checkpoint = self._read(step, like)
+            except InputError:
+                raise
+            except Exception as error:  # Each layer under Orbax has its own errors.
+                damaged[step] = str(error).splitlines()[0][:200]
+                continue
+            for newer, cause in damaged.items():
+                log.warning("%s/%d is damaged (%s); using step %d", self.folder, newer, cause, step)
+                self._set_aside(newer)
+            return checkpoint
+        if damaged:
+            causes = "; ".join(f"step {step}: {cause}" for step, cause in damaged.items())
+            raise InputError(f"{self.folder}: no checkpoint can be read ({causes})")
+        return None
+
+    def selected(self, last: TrainState, select: str) -> TrainState:
+        """The `last` state, or the best by validation if `select` is "best" and there is one."""
+        with self._writing():
+            self._manager.wait_until_finished()
+        step = self._manager.best_step() if select == "best" else None
+        try:
+            return last if step is None else self._read(step, last).state
+        except Exception as error:
+            raise InputError(
+                f"{self.folder}/{step}: the best checkpoint is damaged. Use select=last"
+            ) from error
+
+    def _read(self, step: int, like: TrainState) -> Checkpoint:
+        about = self._manager.restore(
+            step, args=ocp.args.Composite(about=ocp.args.JsonRestore())
+        ).about
+        if about["format"] > FORMAT:
+            raise InputError(f"{self.folder}/{step}: written by a newer urn-jax")
+        on_host = jax.tree.map(lambda x: np.empty(x.shape, x.dtype), like)
+        state = self._manager.restore(
+            step, args=ocp.args.Composite(state=ocp.args.StandardRestore(on_host))
+        ).state
+        if fingerprint(state) != about["digest"]:
+            raise ValueError("its arrays do not match their checksum")
+        return Checkpoint(state, about["built_on"])
+
+    def _set_aside(self, step: int) -> None:
+        if not self._read_only:
+            aside = self.folder / f"damaged-{step}-{time.time_ns()}"
+            (self.folder / str(step)).rename(aside)
+            self._manager.reload()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:
+            raise UrnError(
+                f"{self.folder}: cannot write a checkpoint; earlier ones are intact. "
+                f"{str(error).splitlines()[0][:300]}"
+            ) from error

@@ -1,0 +1,74 @@
+"""What a stage reports while it trains: a progress bar and TensorBoard summaries."""
+
+import sys
+import time
+from collections.abc import Mapping
+
+import numpy as np
+from etils import epath
+from tensorboardX import SummaryWriter
+from tqdm import tqdm
+
+from urn_jax import hosts
+from urn_jax.images import Pixels
+
+
+class Progress:
+    """Silent on every process but the leader."""
+
+    def __init__(self, logs: epath.Path, steps: range, batch_size: int, every: int) -> None:
+        self._batch_size, self._every, self._last = batch_size, every, steps.stop
+        self._window: list[Mapping[str, float]] = []
+        self._since, self._waited = time.perf_counter(), 0.0
+        self._writer = None
+        if hosts.is_leader():
+            # A resumed run repeats the steps since its checkpoint, and replaces their summaries.
+            self._writer = SummaryWriter(str(logs), purge_step=steps.start + 1, flush_secs=20)
+        self._bar = tqdm(
+            desc=logs.name,
+            initial=steps.start,
+            total=steps.stop,
+            unit="step",
+            smoothing=0.05,
+            disable=self._writer is None,
+            mininterval=0.2 if sys.stderr.isatty() else 30,
+            maxinterval=60,
+        )
+
+    def close(self) -> None:
+        self._bar.close()
+        if self._writer:
+            self._writer.close()
+
+    def step(self, step: int, scalars: Mapping[str, float], waited: float) -> None:
+        """Counts a finished step, for which the devices waited `waited` seconds for data."""
+        self._window.append(scalars)
+        self._waited += waited
+        if step % self._every == 0 or step == self._last:
+            elapsed = time.perf_counter() - self._since
+            means = {key: float(np.mean([s[key] for s in self._window])) for key in scalars}
+            speed = len(self._window) * self._batch_size / elapsed
+            share = self._waited / elapsed
+            self._scalars("train", step, means)
+            self._scalars("speed", step, {"images_per_second": speed, "waiting_for_data": share})
+            text = f"loss {means['loss']:.3f}, {speed:.1f} images/s, {share:.0%} waiting for data"
+            self._bar.set_postfix_str(text, refresh=False)
+            self._window, self._since, self._waited = [], time.perf_counter(), 0.0
+        self._bar.update()
+
+    def validated(
+        self, step: int, figures: Mapping[str, float | None], picture: Pixels | None
+    ) -> None:
+        defined = {key: value for key, value in figures.items() if value is not None}
+        self._scalars("validation", step, defined)
+        if self._writer and picture is not None:
+            self._writer.add_image("validation/examples", picture, step, dataformats="HWC")
+            shown = [key for key in ("f1", "auc", "recall_at_2_percent") if key in defined]
+            text = ", ".join(f"{key} {defined[key]:.3f}" for key in shown)
+            self._bar.write(f"{self._bar.desc} step {step}, validation: {text}", sys.stderr)
+        self._since = time.perf_counter()
+
+    def _scalars(self, section: str, step: int, values: Mapping[str, float]) -> None:
+        if self._writer:
+            for key, value in values.items():
+                self._writer.add_scalar(f"{section}/{key}", value, step)

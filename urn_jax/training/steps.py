@@ -1,0 +1,137 @@
+"""One update of each stage: pure functions from a state and a batch to the next state."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, PRNGKeyArray, Scalar
+
+from urn_jax.model import Architecture, Stage1, Stage2, Variables
+from urn_jax.training.losses import LossWeights, splice_loss
+from urn_jax.uncertainty import MEASURES, Sampling, mc_dropout
+from urn_jax.uncertainty.dropout import bernoulli
+
+Batch = Mapping[str, Any]
+"""`images` (uint8), `masks` (bool) and, if the images are padded, `sizes`."""
+Scalars = dict[str, Scalar]
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """Everything static about a stage's update. The defaults are the paper's.
+
+    Attributes:
+        steps: Length of the stage.
+        warmup: Share of the steps over which the learning rate rises from zero.
+        decay: Share of the steps, at the end, over which it falls to zero.
+        weight_decay: AdamW's, on matrices and kernels only.
+        clip_norm: Largest global norm of the gradient. Zero turns clipping off.
+        average: Decay of a moving average of the weights, which then is the stage's result.
+            Zero turns it off.
+    """
+
+    arch: Architecture = Architecture()
+    sampling: Sampling = Sampling()
+    loss: LossWeights = LossWeights()
+    steps: int = 1
+    learning_rate: float = 1e-4
+    warmup: float = 0.0
+    decay: float = 0.0
+    weight_decay: float = 0.0
+    clip_norm: float = 0.0
+    average: float = 0.0
+
+    def schedule(self, step: Any) -> Scalar:
+        """A trapezoid. Its top is flat, so a longer run repeats most of a shorter one."""
+        rise = (step + 1) / max(self.warmup * self.steps, 1)
+        fall = (self.steps - step) / (self.decay * self.steps) if self.decay else 1.0
+        return self.learning_rate * jnp.clip(jnp.minimum(rise, fall), 0, 1)
+
+    def optimizer(self) -> optax.GradientTransformation:
+        return optax.chain(
+            optax.clip_by_global_norm(self.clip_norm) if self.clip_norm else optax.identity(),
+            optax.adamw(
+                self.schedule,
+                weight_decay=self.weight_decay,
+                mask=lambda params: jax.tree.map(lambda p: p.ndim > 1, params),
+            ),
+        )
+
+
+class TrainState(NamedTuple):
+    """All that a stage needs to go on. Its data position is `step`."""
+
+    step: Array
+    key: Array
+    variables: Variables
+    opt_state: optax.OptState
+    average: Variables | None
+
+    @property
+    def result(self) -> Variables:
+        """The variables to predict with."""
+        return self.variables if self.average is None else self.average
+
+    def step_key(self) -> PRNGKeyArray:
+        return jax.random.fold_in(jax.random.wrap_key_data(self.key), self.step)
+
+
+def initial_state(recipe: Recipe, variables: Variables, key: PRNGKeyArray) -> TrainState:
+    return TrainState(
+        step=jnp.zeros((), jnp.int32),
+        key=jax.random.key_data(key),
+        variables=variables,
+        opt_state=recipe.optimizer().init(variables["params"]),
+        average=variables if recipe.average else None,
+    )
+
+
+def _update(
+    recipe: Recipe, state: TrainState, batch: Batch, forward: Callable[..., Any]
+) -> tuple[TrainState, Scalars]:
+    def objective(params: Any) -> tuple[Scalar, Any]:
+        variables = {**state.variables, "params": params}
+        logits, updated = forward(variables, train=True, mutable=["batch_stats"])
+        loss, terms = splice_loss(logits, batch["masks"], batch.get("sizes"), recipe.loss)
+        return loss, (terms, updated)
+
+    params = state.variables["params"]
+    (loss, (terms, updated)), grads = jax.value_and_grad(objective, has_aux=True)(params)
+    updates, opt_state = recipe.optimizer().update(grads, state.opt_state, params)
+    variables = {**updated, "params": optax.apply_updates(params, updates)}
+    average = state.average
+    if average is not None:
+        # Early on, the window is the last tenth of the steps so far.
+        share = jnp.maximum(1 - recipe.average, 9 / (state.step + 9))
+        average = jax.tree.map(lambda old, new: old + share * (new - old), average, variables)
+    state = TrainState(state.step + 1, state.key, variables, opt_state, average)
+    return state, {"loss": loss, **terms, "gradient_norm": optax.tree.norm(grads)}
+
+
+def stage1_step(recipe: Recipe, state: TrainState, batch: Batch) -> tuple[TrainState, Scalars]:
+    """Trains the coarse network, with a dropout mask for each image."""
+    dropout = bernoulli(state.step_key(), recipe.arch.dropout_rate, shared=False)
+
+    def forward(variables: Variables, **mode: Any) -> Any:
+        inputs = batch["images"], batch.get("sizes")
+        return Stage1(recipe.arch).apply(variables, *inputs, dropout=dropout, **mode)
+
+    return _update(recipe, state, batch, forward)
+
+
+def stage2_step(
+    recipe: Recipe, state: TrainState, batch: Batch, frozen: Variables
+) -> tuple[TrainState, Scalars]:
+    """Trains the refining network on samples of the `frozen` stage 1, which is only read."""
+    images, sizes, sampling = batch["images"], batch.get("sizes"), recipe.sampling
+    key = state.step_key()
+    samples = mc_dropout(Stage1(recipe.arch), frozen, images, sizes, key, sampling.samples)
+    coarse, uncertainty = MEASURES[sampling.measure](samples)
+
+    def forward(variables: Variables, **mode: Any) -> Any:
+        return Stage2(recipe.arch).apply(variables, images, coarse, uncertainty, sizes, **mode)
+
+    return _update(recipe, state, batch, forward)
