@@ -22,7 +22,6 @@ def defaults() -> ConfigDict:
     """The paper's settings. `docs/configuration.md` explains each key."""
     stage = {
         "epochs": 200,
-        "steps": config_dict.placeholder(int),
         "learning_rate": 1e-4,
         "warmup": 0.0,
         "decay": 0.0,
@@ -39,8 +38,8 @@ def defaults() -> ConfigDict:
             "loss": {"bce": 0.7, "dice": 0.3, "image": 0.35, "positive": 8.0},
             "imagenet_weights": "timm/resnet50.tv_in1k",
             "init_from": "",
-            "stage1": stage,
-            "stage2": {**stage, "stage1_from": ""},
+            "stage1": {**stage, "steps": config_dict.placeholder(int)},
+            "stage2": {**stage, "steps": config_dict.placeholder(int), "stage1_from": ""},
             "select": "last",
             "data": {
                 "name": "folder",
@@ -193,9 +192,9 @@ def with_absolute_paths(config: ConfigDict) -> ConfigDict:
 
     config = from_dict(config.to_dict())
     for key in ("data.root", "data.biofors_root", "stage2.stage1_from"):
-        config[key] = absolute(config[key])
+        _assign(config, key, absolute(config[key]))
     for key in ("forge.panels", "forge.microscopy"):
-        config[key] = tuple(map(absolute, config[key]))
+        _assign(config, key, tuple(map(absolute, config[key])))
     return config
 
 
@@ -228,6 +227,6 @@ def _assign(config: ConfigDict, key: str, value: Any) -> None:
     if value is None and not key.endswith(".steps"):
         raise InputError(f"config: {key} cannot be None")
     try:
-        config[key] = value
+        config.update_from_flattened_dict({key: value})
     except TypeError as error:
         raise InputError(f"config: {key} cannot be {value!r}. {error}") from error

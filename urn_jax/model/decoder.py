@@ -7,10 +7,16 @@ import flax.linen as nn
 import jax.numpy as jnp
 
 from urn_jax.model import convolution
-from urn_jax.model.layers import BatchNorm, Conv, Dropout, GroupNorm, he_normal, lecun_normal
+from urn_jax.model.layers import (
+    BatchNorm,
+    Conv,
+    Dropout,
+    GroupNorm,
+    he_normal,
+    lecun_normal,
+    normal,
+)
 from urn_jax.model.padding import Extent, Map, Plane
-
-_upsample_init = nn.initializers.variance_scaling(1.0, "fan_in", "normal", batch_axis=(0, 1))
 
 
 class DecoderBlock(nn.Module):
@@ -29,7 +35,8 @@ class DecoderBlock(nn.Module):
     def __call__(self, x: Map, skip: Map | None, extent: Extent) -> Map:
         deep = x.shape[-1]
         joined = deep + (0 if skip is None else skip.shape[-1])
-        upsample = self.param("upsample", _upsample_init, (2, 2, deep, deep))
+        # Each output pixel reads only one of the four taps.
+        upsample = self.param("upsample", normal(4.0), (2, 2, deep, deep))
         kernel = self.param("conv1", he_normal, (3, 3, joined, self.features))
         matrix = self.param("shortcut", he_normal, (joined, self.features))
         bias = self.param("shortcut_bias", nn.initializers.zeros, (self.features,))

@@ -1,12 +1,13 @@
 """Small layers with parameters. The normalisations leave padding out of their statistics."""
 
+import functools
 import math
 from collections.abc import Callable
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from urn_jax.model.convolution import convolve
 from urn_jax.model.padding import Extent, Map
@@ -15,8 +16,28 @@ Dropout = Callable[[Map, int], Map]
 """Perturbs a map. The integer numbers the place in the network, so each can have its own key."""
 
 EPSILON = 1e-5
-he_normal = nn.initializers.variance_scaling(2.0, "fan_in", "normal")
-lecun_normal = nn.initializers.variance_scaling(1.0, "fan_in", "normal")
+
+
+def normal(gain: float) -> Callable[[PRNGKeyArray, tuple[int, ...]], Array]:
+    """An initializer of variance `gain` / fan-in.
+
+    It draws one of a few lengths and cuts that to size, since each new length costs a compilation.
+    """
+
+    def initializer(key: PRNGKeyArray, shape: tuple[int, ...]) -> Array:
+        size = math.prod(shape)
+        noise = jax.random.normal(key, (max(1 << 16, 1 << size.bit_length()),))
+        return _cut(noise, shape, math.sqrt(gain * shape[-1] / size))
+
+    return initializer
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def _cut(noise: Array, shape: tuple[int, ...], scale: float) -> Array:
+    return scale * noise[: math.prod(shape)].reshape(shape)
+
+
+he_normal, lecun_normal = normal(2.0), normal(1.0)
 
 
 def no_dropout(x: Map, site: int) -> Map:

@@ -1,6 +1,5 @@
 """URN's two networks (Fig. 2). Their shared layers have the same names."""
 
-import functools
 from typing import Any
 
 import flax.linen as nn
@@ -102,12 +101,12 @@ def image_logit(logits: Plane, sizes: Sizes | None) -> Float[Array, " batch"]:
     return logits.max((1, 2))
 
 
-@functools.partial(jax.jit, static_argnums=0)
 def initialize(stage: Stage1 | Stage2, key: PRNGKeyArray) -> Variables:
     """Random variables for a stage. They fit any input size."""
-    plane = jnp.zeros((1, stage.arch.stride, stage.arch.stride))
+    plane = jax.ShapeDtypeStruct((1, stage.arch.stride, stage.arch.stride), jnp.float32)
+    images = jax.ShapeDtypeStruct((*plane.shape, 3), jnp.uint8)
     guidance = (plane, plane) if isinstance(stage, Stage2) else ()
-    return dict(stage.init(key, jnp.zeros((*plane.shape, 3), jnp.uint8), *guidance))
+    return dict(stage.lazy_init(key, images, *guidance))
 
 
 def inherit(variables: Variables, source: Variables) -> Variables:

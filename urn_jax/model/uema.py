@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from urn_jax.model.convolution import depthwise, pointwise
-from urn_jax.model.layers import BatchNorm, Gate, lecun_normal
+from urn_jax.model.layers import BatchNorm, Gate, lecun_normal, normal
 from urn_jax.model.padding import Extent, Map
 from urn_jax.model.pooling import average_pool, repeat
 
@@ -80,7 +80,7 @@ class UEMA(nn.Module):
     def refine(self, z: Map, extent: Extent) -> Map:
         """Eq. 6: z + DC(BN(ReLU(z))), where DC is three depth-wise 3×3 layers."""
         y = BatchNorm(self.train, name="refine_bn")(nn.relu(z), extent)
-        kernels = self.param("depthwise", nn.initializers.normal(1 / 3), (3, 3, 3, z.shape[-1]))
+        kernels = self.param("depthwise", normal(3.0), (3, 3, 3, z.shape[-1]))
         # A loop in the program, because XLA would fuse three unrolled layers into 9³ taps.
         y, _ = jax.lax.scan(lambda y, k: (depthwise(extent.clear(y), k), None), y, kernels)
         return z + y

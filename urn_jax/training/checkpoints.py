@@ -42,9 +42,9 @@ class Checkpoints:
         self.folder, self._read_only = folder, read_only
         if not read_only:
             folder.mkdir(parents=True, exist_ok=True)
-        best = policies.BestN(_merit, n=1, keep_checkpoints_without_metrics=False)
+        best = policies.BestN(get_metric_fn=_merit, n=1, keep_checkpoints_without_metrics=False)
         options = ocp.CheckpointManagerOptions(
-            preservation_policy=policies.AnyPreservationPolicy([policies.LatestN(keep), best]),
+            preservation_policy=policies.AnyPreservationPolicy([policies.LatestN(n=keep), best]),
             best_fn=_merit,
             create=False,
             read_only=read_only,

@@ -59,8 +59,7 @@ def first_state(config: ConfigDict, recipe: Recipe, frozen: Variables | None) ->
         inherited = weights.stage1 if frozen is None else weights.stage2 or frozen
     elif frozen is None and config.imagenet_weights:
         inherited = imagenet.load(config.imagenet_weights)
-    draw = functools.partial(_random_state, 1 if frozen is None else 2, recipe, config.seed)
-    state = jax.device_get(jax.jit(draw)())
+    state = jax.device_get(_random_state(1 if frozen is None else 2, recipe, config.seed))
     try:
         variables = inherit(state.variables, inherited)
     except ValueError as error:

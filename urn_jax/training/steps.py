@@ -1,6 +1,7 @@
 """One update of each stage: pure functions from a state and a batch to the next state."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -79,6 +80,7 @@ class TrainState(NamedTuple):
         return jax.random.fold_in(jax.random.wrap_key_data(self.key), self.step)
 
 
+@functools.partial(jax.jit, static_argnums=0)
 def initial_state(recipe: Recipe, variables: Variables, key: PRNGKeyArray) -> TrainState:
     return TrainState(
         step=jnp.zeros((), jnp.int32),

@@ -1,0 +1,93 @@
+"""Times the paper-size network: prediction through `Detector`, and a training step of each stage.
+
+    python -m benchmarks.network [--peer 'COMMAND'] [TASK…]
+
+Each task runs in a process of its own, so its peak memory is its own. A peer is any command that
+takes a task's name and prints `{"seconds": …, "peak_gb": …}` as its last line.
+"""
+
+import argparse
+import json
+import resource
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+TASKS = ("predict1", "predict8", "stage1", "stage2")
+
+
+def prepare(task: str) -> Callable[[], Any]:
+    import jax
+    import numpy as np
+
+    from urn_jax import Detector, runtime
+    from urn_jax.config import defaults
+    from urn_jax.training import loop, starting
+    from urn_jax.weights import Weights
+
+    config = defaults()
+    config.imagenet_weights = ""
+    rng, recipe = np.random.default_rng(0), starting.recipe(config, 1, 1)
+    images = rng.integers(256, size=(8, 256, 256, 3), dtype=np.uint8)
+    if not task.startswith("predict"):
+        runtime.tune_process()
+    state, frozen = starting.first_state(config, recipe, None), None
+    if task != "stage1":
+        frozen = state.variables
+        state = starting.first_state(config, recipe, frozen)
+    if frozen and task.startswith("predict"):
+        detector = Detector(Weights(config, frozen, state.variables))
+        return lambda: list(detector.map(images[: int(task[-1])]))
+
+    update, state = loop.compiled_step(recipe, frozen), loop.replicated(state)
+
+    def step() -> None:
+        nonlocal state
+        batch = loop.sharded({"images": images, "masks": images[..., 0] > 240})
+        state, _ = jax.block_until_ready(update(state, batch))
+
+    return step
+
+
+def measure(task: str, repeats: int) -> dict[str, float]:
+    work, times = prepare(task), []
+    for _ in range(1 + repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return {"seconds": statistics.median(times[1:]), "peak_gb": peak}
+
+
+def result_of(command: list[str]) -> dict[str, float]:
+    output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    return json.loads(output.splitlines()[-1])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", nargs="*", default=TASKS, metavar="TASK", help=", ".join(TASKS))
+    parser.add_argument("--peer", type=shlex.split)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    for task in args.tasks:
+        if args.child:
+            print(json.dumps(measure(task, args.repeats)))
+            continue
+        child = [sys.executable, "-m", __spec__.name, "--child", f"--repeats={args.repeats}"]
+        ours = result_of([*child, task])
+        line = f"{task:9} {ours['seconds']:6.2f} s {ours['peak_gb']:5.2f} GB"
+        if args.peer:
+            peer = result_of([*args.peer, task])
+            line += f"   peer {peer['seconds']:6.2f} s {peer['peak_gb']:5.2f} GB"
+            line += f"   {peer['seconds'] / ours['seconds']:.2f}× as fast"
+        print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+import os
+import tempfile
+
+# Set before JAX is imported, and inherited by the commands that tests start. The tests' networks
+# are tiny, so compiling them is nearly all of the cost.
+os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", tempfile.mkdtemp(prefix="urn-jax-tests-"))
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+import hypothesis
+import numpy as np
+import pytest
+
+hypothesis.settings.register_profile(
+    "quick", max_examples=25, deadline=None, derandomize=True, database=None
+)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def dataset(tmp_path_factory):
+    """A list-file data set of 14 training and 6 test images."""
+    from urn_jax.cli import main
+
+    root = tmp_path_factory.mktemp("data") / "drawn blots"
+    assert main(["forge", "--out", str(root), "--count", "20"]) == 0
+    return root

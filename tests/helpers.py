@@ -1,0 +1,53 @@
+import functools
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from urn_jax import config as configs
+from urn_jax.model import Architecture, Stage1, Stage2, initialize
+
+ROOT = Path(__file__).parents[1]
+TINY_CONFIG = str(ROOT / "tests" / "tiny_config.py")
+
+# The paper's layout and the compact one, at a few channels.
+PAPER_LIKE = Architecture(
+    widths=(4, 8, 16), depths=(0, 1, 1), decoder_widths=(8, 4, 4), attention_pools=(1, 2)
+)
+COMPACT_LIKE = Architecture(
+    features="high_pass",
+    stem_kernel=3,
+    bottleneck=False,
+    widths=(4, 8, 8),
+    depths=(1, 1, 1),
+    line_context=True,
+    decoder_widths=(8, 4),
+    dropout_rate=0.125,
+    first_dropout=2,
+    neighbours=8,
+    attention_pools=(1, 2),
+)
+
+
+def tiny_config(root="", **overrides):
+    texts = {key.replace("__", "."): str(value) for key, value in overrides.items()}
+    return configs.load(TINY_CONFIG, {"data.root": str(root), **texts})
+
+
+@functools.cache
+def fresh(arch, stage):
+    return initialize((Stage1, Stage2)[stage - 1](arch), jax.random.key(stage))
+
+
+def jittered(variables, seed=0):
+    """As after training: no gate is zero, and no statistic is at its starting value."""
+    rng = np.random.default_rng(seed)
+    return jax.tree.map(lambda x: x + rng.uniform(-0.15, 0.15, x.shape).astype("f"), variables)
+
+
+def assert_trees_close(got, expected, tolerance=1e-4):
+    """Relative to the largest value in the whole tree."""
+    scale = max(np.abs(leaf).max() for leaf in jax.tree.leaves(expected))
+    jax.tree.map(
+        lambda a, b: np.testing.assert_allclose(a, b, rtol=0, atol=tolerance * scale), got, expected
+    )

@@ -1,0 +1,53 @@
+import jax
+import numpy as np
+import pytest
+from scipy.ndimage import correlate
+from scipy.special import softmax
+
+from tests.helpers import assert_trees_close, jittered
+from urn_jax.model.padding import Extent
+from urn_jax.model.uema import UEMA, attend
+
+
+def pool(x, size):
+    return x.reshape(len(x) // size, size, -1, size, x.shape[-1]).mean((1, 3))
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_matches_equations_4_to_6(rng, size):
+    x, u = rng.standard_normal((1, 6, 8, 5), np.float32), rng.random((1, 12, 16, 1), np.float32)
+    module = UEMA(size, train=False)
+    variables = jax.device_get(jittered(module.lazy_init(jax.random.key(0), x, u, Extent(None))))
+    p = variables["params"]
+
+    def bn(name, y):
+        stats = variables["batch_stats"][name]
+        return (y - stats["mean"]) / np.sqrt(stats["var"] + 1e-5) * p[name]["scale"] + p[name][
+            "bias"
+        ]
+
+    plain = pool(x[0], size)
+    enhanced = bn("enhance_bn", plain + pool(u[0], 2 * size) @ p["lift"]).reshape(-1, 5)
+    tokens = plain.reshape(-1, 5)
+    scores = (enhanced @ p["query"]) @ (tokens @ p["key"]).T / np.sqrt(5)
+    z = (softmax(scores, 1) @ tokens @ p["value"]).reshape(plain.shape)
+    y = bn("refine_bn", np.maximum(z, 0))
+    for kernel in p["depthwise"]:
+        y = np.stack([correlate(y[..., c], kernel[..., c], mode="constant") for c in range(5)], -1)
+    expected = x[0] + ((z + y) * p["gate"]["scale"]).repeat(size, 0).repeat(size, 1)
+    assert_trees_close(jax.jit(module.apply)(variables, x, u, Extent(None))[0], expected)
+
+
+def test_chunked_attention_and_its_gradient(rng):
+    inputs = rng.standard_normal((3, 2, 600, 4), np.float32)
+    valid = rng.random((2, 600)) < 0.7
+
+    def plain(q, k, v):
+        scores = q @ k.swapaxes(1, 2) / 2
+        return jax.nn.softmax(scores, where=valid[:, None]) @ v
+
+    def measured(f):
+        return jax.jit(jax.value_and_grad(lambda qkv: (f(*qkv) ** 2).mean()))(inputs)
+
+    for got, expected in zip(measured(lambda *a: attend(*a, valid)), measured(plain), strict=True):
+        assert_trees_close(got, expected)
