@@ -22,6 +22,7 @@ def defaults() -> ConfigDict:
     """The paper's settings. `docs/configuration.md` explains each key."""
     stage = {
         "epochs": 200,
+        "optimizer": "adam",
         "learning_rate": 1e-4,
         "warmup": 0.0,
         "decay": 0.0,
@@ -75,7 +76,7 @@ def compact_defaults() -> ConfigDict:
     config = defaults()
     config.model.update(
         features="high_pass",
-        stem_kernel=3,
+        stem_kernel=5,
         bottleneck=False,
         widths=(16, 32, 48, 64),
         depths=(1, 1, 1, 1),
@@ -88,10 +89,11 @@ def compact_defaults() -> ConfigDict:
     config.sampling.update(samples=4, measure="entropy")
     config.imagenet_weights = ""
     config.batch_size = 16
-    config.loss.update(positive=2.0, dice=0.5, image=0.15)
+    config.loss.update(positive=3.0, dice=0.7, image=0.04)
     config.data.update(resize=0, quarter_turns=0.0, degrade=0.03)
     config.forge.share = 0.75
-    for stage, rate in ((config.stage1, 4e-3), (config.stage2, 1e-3)):
+    for stage, rate in ((config.stage1, 7e-3), (config.stage2, 1.5e-3)):
+        stage.optimizer = "muon"
         stage.update(learning_rate=rate, warmup=0.03, decay=0.6, weight_decay=0.03, clip_norm=1.0)
     return config
 
@@ -174,6 +176,7 @@ def check(config: ConfigDict) -> None:
         ("seed stage2.steps stage2.epochs data.workers", lambda n: (n or 0) >= 0, "0 or more"),
         ("stage1.learning_rate stage2.learning_rate", lambda x: x > 0, "positive"),
         (shares, lambda x: 0 <= x <= 1, "from 0 to 1"),
+        ("stage1.optimizer stage2.optimizer", lambda s: s in ("adam", "muon"), "'adam' or 'muon'"),
         ("select", lambda s: s in ("last", "best"), "'last' or 'best'"),
         ("data.resize", lambda n: n >= 0 and n % stride == 0, f"0 or a multiple of {stride}"),
         ("data.crops canvases", whole_shapes, f"(height, width) pairs in multiples of {stride}"),
@@ -209,6 +212,10 @@ def _frozen(value: Any) -> Any:
 def _parse(text: str, current: Any) -> Any:
     if isinstance(current, str):
         return text
+    if current == () and not text.startswith(
+        ("(", "[")
+    ):  # Paths and names, even if they are digits.
+        return tuple(filter(None, text.split(",")))
     try:
         value = ast.literal_eval(text.capitalize() if isinstance(current, bool) else text)
     except (ValueError, SyntaxError):

@@ -40,7 +40,8 @@ class LineContext(nn.Module):
     """Adds to each position what its whole row and its whole column look like.
 
     Not in the paper. Most junctions cross the panel in a straight line, and one too faint to see
-    in a small window stands out in the mean along it.
+    in a small window stands out in the mean along it. Each line is also told the mean of them all:
+    where JPEG has left an edge on many, an edge on one is no evidence.
     """
 
     @nn.compact
@@ -50,8 +51,9 @@ class LineContext(nn.Module):
         for axis, name in ((1, "columns"), (2, "rows")):
             means = x.sum(axis, dtype=jnp.float32) / sizes[:, axis - 1, None, None]
             padded = jnp.pad(means, ((0, 0), (1, 1), (0, 0)))
-            window = jnp.concatenate([padded[:, :-2], means, padded[:, 2:]], -1)
-            hidden = self.param(f"{name}_in", he_normal, (3 * channels, 2 * channels))
+            usual = means.sum(1, keepdims=True) / sizes[:, 2 - axis, None, None]
+            window = jnp.concatenate([padded[:, :-2], means, padded[:, 2:], means - usual], -1)
+            hidden = self.param(f"{name}_in", he_normal, (4 * channels, 2 * channels))
             bias = self.param(f"{name}_bias", nn.initializers.zeros, (2 * channels,))
             out = self.param(f"{name}_out", lecun_normal, (2 * channels, channels))
             line = pointwise(nn.relu(pointwise(window, hidden) + bias), out)

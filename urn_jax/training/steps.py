@@ -26,9 +26,10 @@ class Recipe:
 
     Attributes:
         steps: Length of the stage.
+        optimizer: "adam", or "muon", with which a small network learns in fewer steps.
         warmup: Share of the steps over which the learning rate rises from zero.
         decay: Share of the steps, at the end, over which it falls to zero.
-        weight_decay: AdamW's, on matrices and kernels only.
+        weight_decay: Decoupled, on matrices and kernels only.
         clip_norm: Largest global norm of the gradient. Zero turns clipping off.
         average: Decay of a moving average of the weights, which then is the stage's result.
             Zero turns it off.
@@ -38,6 +39,7 @@ class Recipe:
     sampling: Sampling = Sampling()
     loss: LossWeights = LossWeights()
     steps: int = 1
+    optimizer: str = "adam"
     learning_rate: float = 1e-4
     warmup: float = 0.0
     decay: float = 0.0
@@ -51,15 +53,27 @@ class Recipe:
         fall = (self.steps - step) / (self.decay * self.steps) if self.decay else 1.0
         return self.learning_rate * jnp.clip(jnp.minimum(rise, fall), 0, 1)
 
-    def optimizer(self) -> optax.GradientTransformation:
-        return optax.chain(
-            optax.clip_by_global_norm(self.clip_norm) if self.clip_norm else optax.identity(),
-            optax.adamw(
+    def transformation(self) -> optax.GradientTransformation:
+        clip = optax.clip_by_global_norm(self.clip_norm) if self.clip_norm else optax.identity()
+        if self.optimizer == "muon":
+            descend = optax.contrib.muon(
                 self.schedule,
+                beta=0.9,
                 weight_decay=self.weight_decay,
-                mask=lambda params: jax.tree.map(lambda p: p.ndim > 1, params),
-            ),
-        )
+                consistent_rms=0.2,
+                muon_weight_dimension_numbers=functools.partial(jax.tree.map, _as_matrix),
+            )
+        else:
+            matrices = functools.partial(jax.tree.map, lambda p: p.ndim > 1)
+            descend = optax.adamw(self.schedule, weight_decay=self.weight_decay, mask=matrices)
+        return optax.chain(clip, descend)
+
+
+def _as_matrix(p: Array) -> optax.contrib.MuonDimensionNumbers | None:
+    """Muon sees a kernel as inputs × outputs. Vectors and narrow matrices are left to Adam."""
+    if p.ndim < 2 or p.shape[-1] < 8 or p.size == p.shape[-1]:
+        return None
+    return optax.contrib.MuonDimensionNumbers(tuple(range(p.ndim - 1)), p.ndim - 1)
 
 
 class TrainState(NamedTuple):
@@ -86,7 +100,7 @@ def initial_state(recipe: Recipe, variables: Variables, key: PRNGKeyArray) -> Tr
         step=jnp.zeros((), jnp.int32),
         key=jax.random.key_data(key),
         variables=variables,
-        opt_state=recipe.optimizer().init(variables["params"]),
+        opt_state=recipe.transformation().init(variables["params"]),
         average=variables if recipe.average else None,
     )
 
@@ -102,7 +116,7 @@ def _update(
 
     params = state.variables["params"]
     (loss, (terms, updated)), grads = jax.value_and_grad(objective, has_aux=True)(params)
-    updates, opt_state = recipe.optimizer().update(grads, state.opt_state, params)
+    updates, opt_state = recipe.transformation().update(grads, state.opt_state, params)
     variables = {**updated, "params": optax.apply_updates(params, updates)}
     average = state.average
     if average is not None:
