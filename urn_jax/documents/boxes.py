@@ -46,6 +46,9 @@ class Box(NamedTuple):
     def grown(self, x: int, y: int) -> "Box":
         return Box(self.x0 - x, self.y0 - y, self.x1 + x, self.y1 + y)
 
+    def scaled(self, factor: int) -> "Box":
+        return Box(*(factor * edge for edge in self))
+
     def __and__(self, other: "Box") -> "Box":
         return Box(
             max(self.x0, other.x0),

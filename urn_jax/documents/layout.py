@@ -1,10 +1,10 @@
-"""Where a figure may have panels: solid or framed rectangles, and bare rows of bands."""
+"""Where a figure may have panels: solid rectangles, and cells that lines enclose."""
 
 import cv2
 import numpy as np
 
-from urn_jax.documents.boxes import Box, runs
-from urn_jax.documents.rules import MIN_SIDE, divide
+from urn_jax.documents.boxes import Box
+from urn_jax.documents.rules import MIN_SIDE, divide, unframe
 
 MIN_AREA = 400
 
@@ -16,6 +16,13 @@ def thickest_line(grey: np.ndarray) -> int:
     return int(np.clip(max(grey.shape) / 220, 5, 24))
 
 
+def reduced(grey: np.ndarray) -> tuple[np.ndarray, int]:
+    """A large figure, smaller by a whole factor, with its thin dark lines kept."""
+    factor = -(-max(grey.shape) // _WORKING_SIDE)
+    darkest = cv2.erode(grey, np.ones((factor, factor), np.uint8), anchor=(0, 0))
+    return np.ascontiguousarray(darkest[::factor, ::factor]), factor
+
+
 def _page_level(grey: np.ndarray) -> int:
     """The grey of the paper: white, unless the border is some other light, even tone."""
     border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
@@ -23,13 +30,14 @@ def _page_level(grey: np.ndarray) -> int:
     return level if level > 235 and (np.abs(border.astype(int) - level) < 2).mean() > 0.7 else 255
 
 
-def _components(mask: np.ndarray) -> list[tuple[Box, np.ndarray]]:
+def components(mask: np.ndarray, thinnest: int = MIN_SIDE) -> list[tuple[Box, np.ndarray]]:
+    """The box of each connected part of a mask, and its shape within that box."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
     boxes = [Box(x, y, x + w, y + h) for x, y, w, h, _ in stats.tolist()]
     return [
         (box, box.of(labels) == i)
         for i, box in enumerate(boxes)
-        if i and min(box.width, box.height) >= MIN_SIDE
+        if i and min(box.width, box.height) >= thinnest
     ]
 
 
@@ -61,7 +69,7 @@ def _solid_boxes(ink: np.ndarray, side: int) -> list[Box]:
     solid = cv2.morphologyEx(filled, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
     return [
         part.within(outer)
-        for outer, shape in _components(solid)
+        for outer, shape in components(solid)
         for part in _solid_parts(shape, Box.around(shape))
     ]
 
@@ -81,16 +89,14 @@ def straight_sides(grey: np.ndarray, box: Box) -> list[float]:
 
 def rectangles(grey: np.ndarray, thickest: int) -> list[Box]:
     """Rectangles that stand out from the page, divided at rules and without their frames."""
-    factor = -(-max(grey.shape) // _WORKING_SIDE)
-    small = cv2.erode(grey, np.ones((factor, factor), np.uint8), anchor=(0, 0))[::factor, ::factor]
-    page, even = _page_level(small), cv2.medianBlur(np.ascontiguousarray(small), 5)
+    small, factor = reduced(grey)
+    page, even = _page_level(small), cv2.medianBlur(small, 5)
     found: list[Box] = []
     # Dark ink first, which keeps close neighbours apart. Then paler membranes, which are told from
     # JPEG's ringing by being even.
     for ink in (small < page - 70, small < page - 18, (small < page - 40) | (even < page - 3)):
         for solid in _solid_boxes(ink, max(thickest // factor, 7) | 1):
-            whole = Box(*(factor * edge for edge in solid)) & Box.around(grey)
-            for box in divide(grey, whole, thickest):
+            for box in divide(grey, solid.scaled(factor) & Box.around(grey), thickest):
                 sides = sorted(straight_sides(grey, box))
                 if box.area >= MIN_AREA and sides[1] > 0.6 and sides[2] > 0.8:
                     found = _merged(found, box)
@@ -105,17 +111,24 @@ def _merged(found: list[Box], new: Box) -> list[Box]:
     return [box for box in found if box not in inside] + [new]
 
 
-def band_rows(grey: np.ndarray, taken: list[Box]) -> list[Box]:
-    """Rows of dark marks outside `taken`. A blot as white as the page, with no frame, is one."""
-    marks = (grey < 200).view(np.uint8)
-    for box in taken:
-        (box.grown(8, 8) & Box.around(grey)).of(marks)[:] = 0
-    unit = max(max(grey.shape) // 150, 5)
-    marks = cv2.morphologyEx(marks, cv2.MORPH_OPEN, np.ones((3, unit | 1), np.uint8))
-    joined = cv2.morphologyEx(marks, cv2.MORPH_CLOSE, np.ones((3, 6 * unit + 1), np.uint8))
-    joined = cv2.dilate(joined, np.ones((unit | 1, unit | 1), np.uint8))
-    return [
-        box & Box.around(grey)
-        for box, _ in _components(joined)
-        if box.width > 3 * box.height and len(runs(box.of(marks).any(0))) >= 3
+def cells(grey: np.ndarray, thickest: int) -> list[Box]:
+    """Rectangles that thin lines enclose, even where those are part of a table or a larger box."""
+    small, factor = reduced(grey)
+    dark, side = (small < 170).view(np.uint8), max(thickest // factor, 4) + 1 | 1
+    lines = np.zeros_like(dark)
+    for along in ((1, 2 * side + 1), (2 * side + 1, 1)):
+        straight = cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones(along, np.uint8))
+        across = np.ones(np.minimum(along[::-1], side), np.uint8)
+        thin = cv2.morphologyEx(straight, cv2.MORPH_TOPHAT, across)
+        thin = cv2.morphologyEx(thin, cv2.MORPH_OPEN, np.ones(np.minimum(along, 5), np.uint8))
+        # A band that touches a frame hides it for a stretch.
+        bridge = np.ones(np.where(np.equal(along, 1), 1, 24 * side + 1), np.uint8)
+        lines |= straight & cv2.morphologyEx(thin, cv2.MORPH_CLOSE, bridge)
+    lines = cv2.dilate(lines, np.ones((3, 3), np.uint8))
+    inner = Box.around(small).grown(-1, -1)
+    boxes = [
+        unframe(grey, box.grown(2, 2).scaled(factor) & Box.around(grey), thickest)
+        for box, shape in components(1 - lines)
+        if box & inner == box and shape.mean() > 0.8
     ]
+    return [b for b in boxes if b.area >= MIN_AREA and min(straight_sides(grey, b)) > 0.6]

@@ -28,11 +28,12 @@ def _dividers(grey: np.ndarray, thickest: int) -> np.ndarray:
     ridge = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, reach)
     rule = (lightest - darkest < 60) & (lightest < 190) & ((ridge > 30).mean(1) > 0.6)
     rule &= ((ridge > 15) | (grey < 50)).mean(1) > 0.97
-    for start, stop in runs(darkest >= 225):
+    for start, stop in (*runs(darkest >= 225), *runs(darkest >= 250)):
         sides = grey[[max(start - 2, 0), min(stop + 1, len(grey) - 1)]].astype(np.int16)
         gap = grey[start:stop].max(0)
         level = np.median(gap) >= WHITE or stop - start <= 2
-        rule[start:stop] = level and ((gap - sides > 14).mean(1) > 0.9).all()
+        contrast = 5 if np.median(gap) >= 253 else 14
+        rule[start:stop] |= level and ((gap - sides > contrast).mean(1) > 0.9).all()
     return rule
 
 
