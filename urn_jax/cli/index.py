@@ -1,0 +1,39 @@
+"""Index images and documents, so that `urn trace` can find originals among them."""
+
+import argparse
+from pathlib import Path
+
+from urn_jax.cli import batch
+from urn_jax.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="FOLDER", help="folders, images or documents")
+    parser.add_argument("--index", required=True, type=Path, help="a folder, made or updated")
+    parser.epilog = "Run it again to add new files, update changed ones and drop deleted ones."
+
+
+def run(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from urn_jax.documents.figures import input_files
+    from urn_jax.provenance import collection, indexing
+
+    changed = []
+
+    def refresh(path: str) -> str | None:
+        try:
+            changed.append(collection.refresh(writer, path))
+        except InputError as error:
+            return str(error)
+        return None
+
+    with indexing.writing(args.index) as writer:
+        status = batch.each(input_files(args.paths), refresh)
+        deleted = collection.forget_deleted(writer, args.paths)
+        index = writer.commit(lambda items, n: tqdm(items, total=n, unit="picture", disable=None))
+    print(
+        f"{args.index}: {len(index):,} pictures. Files: {sum(changed):,} new or changed, "
+        f"{changed.count(False):,} unchanged, {deleted:,} deleted"
+    )
+    return status

@@ -1,0 +1,70 @@
+"""Panels, or lanes, that appear twice among the pictures of one index."""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from urn_jax.documents.boxes import Box
+from urn_jax.documents.kinds import kind_of
+from urn_jax.images import Pixels
+from urn_jax.provenance.index import Index
+from urn_jax.provenance.poses import Candidate
+from urn_jax.provenance.search import Query, search
+from urn_jax.provenance.verification import Evidence, same_pose, warped
+
+
+class Reuse(NamedTuple):
+    """Part of entry `first` is also in entry `second`, which can be the same one."""
+
+    first: int
+    second: int
+    evidence: Evidence
+
+
+def _same_photograph(pixels: Pixels, source: Pixels, evidence: Evidence) -> bool:
+    """Most of the overlap must agree, in every channel: a merge rightly repeats just one."""
+    aligned, covered = warped(source, evidence.matrix, Box.around(pixels))
+    if evidence.share < 0.5 or evidence.agreeing.mean() < 0.05:
+        return False
+    ours, theirs = (picture[covered][::7].astype(np.float32) for picture in (pixels, aligned))
+    spreads = np.array([ours.std(0), theirs.std(0)])
+    used = (spreads > 0.2 * spreads.max(1, keepdims=True)).any(0)
+    covariance = ((ours - ours.mean(0)) * (theirs - theirs.mean(0))).mean(0)
+    return bool((covariance > 0.85 * (spreads.prod(0) + 1))[used].all())
+
+
+def _reuses_of(index: Index, entry: int) -> list[Reuse]:
+    pixels = index.pixels(entry)
+    is_blot = kind_of(pixels) == "blot"
+
+    def elsewhere(candidate: Candidate) -> bool:
+        unmoved = same_pose(candidate.matrix, np.eye(3), candidate.inliers, 6)
+        return not (candidate.entry == entry and unmoved)
+
+    # Photographs repeat themselves by nature, in rows of wells and in enlarged insets.
+    query, everything = (
+        Query(pixels, is_blot, () if is_blot else (entry,)),
+        np.ones(pixels.shape[:2], bool),
+    )
+    return [
+        Reuse(entry, match.entry, match.evidence)
+        for match in search(index, query, everything, allowed=elsewhere, thorough=False)
+        if match.verified
+        and match.evidence
+        and (is_blot or _same_photograph(pixels, index.pixels(match.entry), match.evidence))
+    ]
+
+
+def find(index: Index) -> Iterator[Reuse]:
+    """Each pair once."""
+    seen = set()
+    with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
+        for start in range(0, len(index), 32):
+            entries = range(start, min(start + 32, len(index)))
+            for found in pool.map(lambda entry: _reuses_of(index, entry), entries):
+                yield from (reuse for reuse in found if frozenset(reuse[:2]) not in seen)
+                seen |= {frozenset(reuse[:2]) for reuse in found}
