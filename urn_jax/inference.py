@@ -3,18 +3,19 @@
 import collections
 import dataclasses
 import functools
+import math
 import os
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import cv2
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from urn_jax import config as configs
-from urn_jax import runtime, tiling
+from urn_jax import programs, runtime, tiling
 from urn_jax.errors import InputError
 from urn_jax.images import Mask, Pixels
 from urn_jax.model import Architecture, Stage1, Stage2, Variables
@@ -39,7 +40,6 @@ class Maps(NamedTuple):
     deviation: Plane
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
 def predict(
     arch: Architecture,
     sampling: Sampling,
@@ -59,6 +59,17 @@ def predict(
     guidance = MEASURES[sampling.measure](samples)
     logits = jnp.asarray(Stage2(arch).apply(stage2, images, *guidance, sizes))
     return Maps(logits, coarse, deviation)
+
+
+@functools.cache
+def _stacked(arch: Architecture, sampling: Sampling) -> Callable[..., Array]:
+    """`predict` on plain arrays only. It is the same object each time, so it is compiled once."""
+
+    def run(stages: Sequence[Any], images: Images, sizes: Sizes | None, seed: Array) -> Array:
+        maps = predict(arch, sampling, stages[0], stages[1], images, sizes, jax.random.key(seed))
+        return jnp.stack(maps, 1)
+
+    return run
 
 
 @dataclasses.dataclass(frozen=True)
@@ -118,9 +129,8 @@ class Detector:
         self._batch = len(devices) * (batch_size or (1 if devices[0].platform == "cpu" else 8))
         self._split, whole = runtime.shardings(devices)
         stages = [s and with_merged_kernels(s) for s in (weights.stage1, weights.stage2)]
-        self._stages, self._key = jax.device_put(
-            (stages, jax.random.key(weights.config.seed)), whole
-        )
+        self._stages, self._seed = jax.device_put((stages, np.uint32(weights.config.seed)), whole)
+        self._programs: dict[tiling.Shape, Callable[..., Array]] = {}
 
     @classmethod
     def load(cls, weights: str | os.PathLike[str] | None = None) -> "Detector":
@@ -160,6 +170,17 @@ class Detector:
         flush()
         yield from map(self._finish, jobs)
 
+    def revised(self, prediction: Prediction, probability: HostPlane) -> Prediction:
+        """The prediction, scored again after edges with a known cause were taken out of its map."""
+        logit, peak = prediction.logit, float(probability.max())
+        if peak < prediction.probability.max():
+            logit = math.log(max(peak, 1e-9) / (1 - peak))
+        return dataclasses.replace(prediction, probability=probability, **self._judged(logit))
+
+    def _judged(self, logit: float) -> dict[str, Any]:
+        score = self.weights.calibration.score(logit)
+        return {"logit": logit, "score": score, "flagged": score > self.threshold}
+
     def _prepare(self, image: Pixels) -> Pixels:
         image = np.asarray(image)
         if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
@@ -179,7 +200,11 @@ class Detector:
             sizes[i] = piece.shape[:2]
             images[i, : sizes[i, 0], : sizes[i, 1]] = piece
         inputs = jax.device_put((images, None if self._side else sizes), self._split)
-        maps = np.stack(predict(self._arch, self._sampling, *self._stages, *inputs, self._key), 1)
+        arguments, settings = (self._stages, *inputs, self._seed), (self._arch, self._sampling)
+        if canvas not in self._programs:
+            program = programs.remembered(_stacked(*settings), repr(settings), *arguments)
+            self._programs[canvas] = program
+        maps = np.asarray(self._programs[canvas](*arguments))
         for result, (job, tile) in zip(maps, work, strict=False):
             job.maps[:, *tile.write] = result[:, *tile.keep]
             job.tiles_left -= 1
@@ -189,14 +214,11 @@ class Detector:
             return cv2.resize(plane, job.shape[::-1])
 
         logits, coarse, deviation = job.maps
-        calibration, logit = self.weights.calibration, float(logits.max())
         return Prediction(
             probability=full_size(0.5 + 0.5 * np.tanh(logits / 2)),
             uncertainty=full_size(deviation),
             coarse=full_size(0.5 + 0.5 * np.tanh(coarse / 2)),
-            logit=logit,
             coarse_logit=float(coarse.max()),
-            score=calibration.score(logit),
-            flagged=calibration.score(logit) > calibration.threshold,
-            calibrated=calibration.calibrated,
+            calibrated=self.weights.calibration.calibrated,
+            **self._judged(float(logits.max())),
         )
