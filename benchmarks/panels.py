@@ -20,6 +20,7 @@ from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import GroupKFold
 from sklearn.neural_network import MLPClassifier
 
+from urn_jax.data.degradations import to_uint8
 from urn_jax.data.forge import Forge, Library, publication
 from urn_jax.data.forge.tools import log_uniform
 from urn_jax.documents import kinds
@@ -50,7 +51,7 @@ def score(args: argparse.Namespace) -> None:
         are_blots += [sum((box & other).area for other in truth) >= box.area / 2 for box in said]
     print(f"Blots found at IoU 0.7: {sum(found)} of {len(found)} ({np.mean(found):.1%})")
     print(
-        f"Scored as a blot, and one: {sum(are_blots)} of {len(are_blots)} ({np.mean(are_blots):.1%})"
+        f"Scored and truly a blot: {sum(are_blots)} of {len(are_blots)} ({np.mean(are_blots):.1%})"
     )
 
 
@@ -64,8 +65,11 @@ def cut(args: argparse.Namespace) -> None:
 
 
 def republished(rng: np.random.Generator, pixels: Pixels) -> Pixels:
-    scale = min(log_uniform(rng, 0.6, 2.5), 600 / max(pixels.shape))
+    scale = min(log_uniform(rng, 0.6, 3.5), 800 / max(pixels.shape))
     height, width = (max(round(scale * side), 10) for side in pixels.shape[:2])
+    if rng.random() < 0.3:
+        grain = rng.normal(0, log_uniform(rng, 1, 6), pixels.shape[:2])
+        pixels = to_uint8(pixels + grain[..., None])
     pixels = publication.resample(rng, np.ascontiguousarray(pixels), (height, width))
     if rng.random() < 0.3:
         pixels = pixels.mean(-1, keepdims=True).astype(np.uint8).repeat(3, -1)
@@ -87,7 +91,8 @@ def examples(args: argparse.Namespace) -> Iterator[tuple[Pixels, str, str, bool]
         forge = Forge(library, drawn=0.3 * (kind == "blot"))
         for _ in range(3 * len(library.files) + 200 * bool(library.files)):
             made = forge.draw(rng)
-            yield made.example.image, kind, made.paper, False
+            image = made.example.image
+            yield republished(rng, image) if rng.random() < 0.5 else image, kind, made.paper, False
 
 
 def fit(described: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:

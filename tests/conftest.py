@@ -1,3 +1,4 @@
+import logging
 import os
 import tempfile
 
@@ -32,3 +33,21 @@ def dataset(tmp_path_factory):
     root = tmp_path_factory.mktemp("data") / "drawn blots"
     assert main(["forge", "--out", str(root), "--count", "20"]) == 0
     return root
+
+
+@pytest.fixture(scope="session")
+def finished_run(dataset, tmp_path_factory):
+    """The work directory of the tiny config, trained undisturbed. Tests copy it to change it."""
+    from tests.helpers import tiny_config
+    from urn_jax.training.train import train
+
+    workdir = tmp_path_factory.mktemp("run")
+    train(tiny_config(dataset), workdir)
+    return workdir
+
+
+@pytest.fixture(autouse=True)
+def _logs_reach_pytest():
+    """The command line takes the package's logger for itself."""
+    logger = logging.getLogger("urn_jax")
+    logger.handlers, logger.propagate = [], True

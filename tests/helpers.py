@@ -1,8 +1,10 @@
 import functools
+import os
 from pathlib import Path
 
 import jax
 import numpy as np
+from tensorboardX.proto.event_pb2 import Event
 
 from urn_jax import config as configs
 from urn_jax.model import Architecture, Stage1, Stage2, initialize
@@ -51,3 +53,19 @@ def assert_trees_close(got, expected, tolerance=1e-4):
     jax.tree.map(
         lambda a, b: np.testing.assert_allclose(a, b, rtol=0, atol=tolerance * scale), got, expected
     )
+
+
+def contents(folder):
+    """Every file below a folder, to show later that none has changed."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def logged(workdir, stage, tag):
+    """A TensorBoard scalar, by step."""
+    values = {}
+    for path in sorted((workdir / "logs" / f"stage{stage}").iterdir(), key=os.path.getmtime):
+        data = path.read_bytes()
+        while len(data) >= 16 + (size := int.from_bytes(data[:8], "little")):
+            event, data = Event.FromString(data[12 : 12 + size]), data[16 + size :]
+            values.update((event.step, v.simple_value) for v in event.summary.value if v.tag == tag)
+    return values

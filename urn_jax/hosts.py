@@ -42,7 +42,7 @@ def from_leader(like: T, make: Callable[[], T]) -> T:
     if jax.process_count() == 1:
         return make()
     tree = make() if is_leader() else jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), like)
-    return jax.tree.map(np.asarray, multihost_utils.broadcast_one_to_all(tree))  # type: ignore[no-any-return]
+    return jax.tree.map(np.asarray, multihost_utils.broadcast_one_to_all(tree))
 
 
 def gather(value: Any) -> list[Any]:

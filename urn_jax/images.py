@@ -101,6 +101,8 @@ def to_8_bit(values: np.ndarray) -> np.ndarray:
         scaled = (values - low) * (255 / ((high - low) or 1))
     else:
         bits = next(bits for bits in (8, 12, 14, 16) if high < 2**bits)
+        if bits > 8 and not ((values % 257).any() and (values % 256).any()):
+            bits = 16  # Widened from 8 bits, however dark it is.
         return (values // 2 ** (bits - 8)).astype(np.uint8)
     return np.rint(scaled).astype(np.uint8)
 

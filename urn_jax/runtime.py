@@ -14,14 +14,14 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 
 def shardings(devices: Sequence[Any]) -> tuple[NamedSharding, NamedSharding]:
-    """Over a one-axis mesh of `devices`: arrays split by their first axis, and arrays kept whole."""
+    """Over a one-axis mesh: arrays split by their first axis, and arrays kept whole."""
     mesh = Mesh(np.array(devices), "batch")
     return NamedSharding(mesh, PartitionSpec("batch")), NamedSharding(mesh, PartitionSpec())
 
 
 def tune_process() -> None:
     """Settings that affect the whole process. Commands apply them; the library never does."""
-    if not jax.config.jax_compilation_cache_dir:
+    if not jax.config.values["jax_compilation_cache_dir"]:
         cache = platformdirs.user_cache_path("urn-jax") / "compiled"
         jax.config.update("jax_compilation_cache_dir", str(cache))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)

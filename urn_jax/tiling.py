@@ -1,5 +1,6 @@
 """Fits an image of any size onto a few fixed canvases, so that compilations are bounded."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -29,7 +30,7 @@ def _starts(length: int, side: int) -> list[int]:
 def _spans(length: int, side: int) -> list[tuple[slice, slice, slice]]:
     """Along one axis. Neighbours meet in the middle of their overlap."""
     starts = _starts(length, side)
-    cuts = [0, *((a + side + b) // 2 for a, b in zip(starts, starts[1:], strict=False)), length]
+    cuts = [0, *((a + side + b) // 2 for a, b in itertools.pairwise(starts)), length]
     return [
         (slice(start, min(start + side, length)), slice(a, b), slice(a - start, b - start))
         for start, a, b in zip(starts, cuts, cuts[1:], strict=False)

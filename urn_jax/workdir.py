@@ -1,9 +1,6 @@
-"""A run's folder: what identifies the run, who may write there, and how."""
+"""A run's folder: what identifies the run, so that no other is ever written over it."""
 
-import contextlib
-import errno
 import json
-from collections.abc import Iterator
 from typing import Any
 
 from etils import epath
@@ -21,7 +18,6 @@ _FREE_KEYS = frozenset(
     | {"data.workers", "model.remat", "canvases"}
     | {f"stage{n}.{length}" for n in (1, 2) for length in ("steps", "epochs")}
 )
-_LOCK = ".lock"
 _OURS = ("stage?/*", "weights.safetensors", "metrics.json", "examples.png")
 
 
@@ -67,23 +63,3 @@ def check_same_run(workdir: epath.Path, config: ConfigDict, data_digest: str) ->
 def write_config(workdir: epath.Path, config: ConfigDict, data_digest: str, images: int) -> None:
     run = {"format": FORMAT, "data_digest": data_digest, "training_images": images}
     write_json(workdir / "config.json", {**configs.to_json(config), "run": run})
-
-
-@contextlib.contextmanager
-def locked(workdir: epath.Path) -> Iterator[None]:
-    """Keeps other jobs out. The kernel holds the lock, so it ends with the process."""
-    workdir.mkdir(parents=True, exist_ok=True)
-    if "://" in str(workdir):
-        yield
-        return
-    import fcntl  # Absent on Windows, which can still screen and evaluate.
-
-    with open(workdir / _LOCK, "a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise InputError(f"{workdir}: another job is training here") from error
-        except OSError as error:
-            if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
-                raise
-        yield

@@ -64,7 +64,7 @@ def _with_pristine(samples: list[FileSample], data: ConfigDict) -> list[FileSamp
 
 def hold_out(samples: Sequence[Sample], share: float, seed: int) -> set[str]:
     """Whole groups that make up about `share` of each class, leaving some of it for training."""
-    members = collections.defaultdict(lambda: np.zeros(2, int))
+    members: dict[str, np.ndarray] = collections.defaultdict(lambda: np.zeros(2, int))
     for sample in samples:
         members[sample.group][int(sample.spliced)] += 1
     total = np.sum(list(members.values()), 0)

@@ -46,5 +46,5 @@ def band_rows(grey: np.ndarray, taken: list[Box]) -> list[Box]:
         for box, _ in components(joined)
         if box.width > 3 * box.height
         and box.height >= max(unit + 6, 12)
-        and (len(runs(box.of(marks).any(0))) >= 3 or box.width > 10 * box.height)
+        and (len(runs(box.of(marks).max(0) > 0)) >= 3 or box.width > 10 * box.height)
     ]

@@ -41,10 +41,8 @@ class DecoderBlock(nn.Module):
         matrix = self.param("shortcut", he_normal, (joined, self.features))
         bias = self.param("shortcut_bias", nn.initializers.zeros, (self.features,))
 
-        if self.has_variable("merged", "kernels"):
-            main_kernel, side_kernel = self.get_variable("merged", "kernels")
-        else:
-            main_kernel, side_kernel = _merge(upsample, kernel, matrix)
+        merged: Any = self.get_variable("merged", "kernels")
+        main_kernel, side_kernel = merged or _merge(upsample, kernel, matrix)
         main = convolution.upsample_and_convolve(x, main_kernel)
         side = convolution.upsample(x, side_kernel) + bias.astype(x.dtype)
         if skip is not None:

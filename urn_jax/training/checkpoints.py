@@ -4,10 +4,11 @@ Every process holds the whole state, so the leader alone reads and writes them.
 """
 
 import contextlib
+import json
 import logging
 import time
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -31,8 +32,21 @@ class Checkpoint(NamedTuple):
     built_on: str
 
 
-def _merit(metrics: dict[str, float]) -> float:
-    return metrics["merit"]
+class _Best(policies.PreservationPolicy):
+    """Keeps the best by validation. Orbax's own policy fails on opening a damaged checkpoint."""
+
+    def __init__(self, folder: epath.Path) -> None:
+        self.merits: dict[int, float | None] = {}
+        for path in folder.glob("*/about/metadata"):
+            with contextlib.suppress(ValueError, KeyError):
+                self.merits[int(path.parent.parent.name)] = json.loads(path.read_text())["merit"]
+
+    def step(self) -> int | None:
+        ranked = [(merit, step) for step, merit in self.merits.items() if merit is not None]
+        return max(ranked)[1] if ranked else None
+
+    def should_preserve(self, checkpoints: Sequence[Any], *, context: Any) -> list[bool]:
+        return [checkpoint.step == self.step() for checkpoint in checkpoints]
 
 
 class Checkpoints:
@@ -42,10 +56,11 @@ class Checkpoints:
         self.folder, self._read_only = folder, read_only
         if not read_only:
             folder.mkdir(parents=True, exist_ok=True)
-        best = policies.BestN(get_metric_fn=_merit, n=1, keep_checkpoints_without_metrics=False)
+        self._best = _Best(folder)
         options = ocp.CheckpointManagerOptions(
-            preservation_policy=policies.AnyPreservationPolicy([policies.LatestN(n=keep), best]),
-            best_fn=_merit,
+            preservation_policy=policies.AnyPreservationPolicy(
+                [policies.LatestN(n=keep), self._best]
+            ),
             create=False,
             read_only=read_only,
             cleanup_tmp_directories=not read_only,
@@ -67,11 +82,11 @@ class Checkpoints:
         state = jax.device_get(checkpoint.state)
         about = {"format": FORMAT, "digest": fingerprint(state), "built_on": checkpoint.built_on}
         items = ocp.args.Composite(
-            state=ocp.args.StandardSave(state), about=ocp.args.JsonSave(about)
+            state=ocp.args.StandardSave(state), about=ocp.args.JsonSave({**about, "merit": merit})
         )
-        metrics = None if merit is None else {"merit": merit}
+        self._best.merits[int(state.step)] = merit
         with self._writing():
-            self._manager.save(int(state.step), args=items, metrics=metrics, force=True)
+            self._manager.save(int(state.step), args=items, force=True)
 
     def latest(self, like: TrainState) -> Checkpoint | None:
         """The newest checkpoint that is sound. Damaged newer ones are set aside, with a warning."""
@@ -97,7 +112,7 @@ class Checkpoints:
         """The `last` state, or the best by validation if `select` is "best" and there is one."""
         with self._writing():
             self._manager.wait_until_finished()
-        step = self._manager.best_step() if select == "best" else None
+        step = self._best.step() if select == "best" else None
         try:
             return last if step is None else self._read(step, last).state
         except Exception as error:
@@ -120,6 +135,7 @@ class Checkpoints:
         return Checkpoint(state, about["built_on"])
 
     def _set_aside(self, step: int) -> None:
+        self._best.merits.pop(step, None)
         if not self._read_only:
             aside = self.folder / f"damaged-{step}-{time.time_ns()}"
             (self.folder / str(step)).rename(aside)

@@ -63,7 +63,7 @@ def sharded(batch: Batch) -> Batch:
 def compiled_step(recipe: Recipe, frozen: Variables | None) -> Step:
     """Stage 1's step, or stage 2's over a `frozen` stage 1. It consumes the state it is given."""
     if frozen is None:
-        return _jitted(stage1_step, recipe)  # type: ignore[no-any-return]
+        return _jitted(stage1_step, recipe)
     return functools.partial(
         _jitted(stage2_step, recipe), frozen=replicated(with_merged_kernels(frozen))
     )
@@ -94,7 +94,8 @@ def train_stage(
             # The next batch is made and sent while the devices work on this one.
             before = time.perf_counter()
             batch = next(batches, batch)
-            waited = time.perf_counter() - before if scalars["loss"].is_ready() else 0.0
+            idle = scalars["loss"].is_ready()  # type: ignore[attr-defined]
+            waited = time.perf_counter() - before if idle else 0.0
             values = {key: float(value) for key, value in jax.device_get(scalars).items()}
             if not all(map(math.isfinite, values.values())):
                 raise UrnError(
@@ -113,7 +114,7 @@ def train_stage(
                 checkpoints.save(Checkpoint(state, fingerprint(frozen) if frozen else ""), merit)
             if stop:
                 raise Preempted(f"stopped at stage {stage}, step {step}. The same command resumes")
-    return jax.device_get(state)  # type: ignore[no-any-return]
+    return jax.device_get(state)
 
 
 def _device_batches(run: Run, stage: int, steps: range) -> Generator[Batch, None, None]:

@@ -67,7 +67,7 @@ def first_state(config: ConfigDict, recipe: Recipe, frozen: Variables | None) ->
             f"imagenet_weights={config.imagenet_weights!r} do not fit config.model: {error}. "
             "Set it to '' to start from random weights"
         ) from error
-    return state._replace(variables=variables, average=state.average and variables)  # type: ignore[no-any-return]
+    return state._replace(variables=variables, average=state.average and variables)
 
 
 def borrowed_stage1(config: ConfigDict) -> Variables:

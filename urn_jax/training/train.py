@@ -43,7 +43,7 @@ def train(config: ConfigDict, workdir: str | os.PathLike[str]) -> Weights:
 
     with contextlib.ExitStack() as stack:
         if hosts.is_leader():
-            stack.enter_context(workdirs.locked(folder))
+            stack.enter_context(files.locked(folder))
             workdirs.check_same_run(folder, config, digest)
 
         def record() -> None:

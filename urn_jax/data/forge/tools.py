@@ -14,7 +14,7 @@ Shape = tuple[int, int]
 
 
 def pick(rng: Rng, options: Sequence[T]) -> T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def between(rng: Rng, low: float, high: float) -> int:

@@ -1,0 +1,92 @@
+"""Real processes, on simulated devices and on loopback."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import ROOT, TINY_CONFIG, assert_trees_close, logged, tiny_config
+from urn_jax.training.train import train
+from urn_jax.weights import Weights
+
+
+@pytest.fixture
+def start(dataset, tmp_path):
+    started = []
+
+    def job(*arguments, stop=("SIGKILL", "never"), devices=1):
+        command = [sys.executable, ROOT / "tests/cluster/job.py", *stop, f"--config={TINY_CONFIG}"]
+        command += [f"--config.data.root={dataset}", f"--workdir={tmp_path}", *arguments]
+        environment = {**os.environ, "JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)}
+        started.append(
+            subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
+        )
+        return started[-1]
+
+    yield job
+    for process in started:
+        process.kill()
+
+
+def ended(process, status):
+    errors = process.communicate(timeout=400)[1]
+    assert process.returncode == status, errors
+    return errors
+
+
+def pair(start, **second):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        flags = f"--coordinator=127.0.0.1:{server.getsockname()[1]}", "--processes=2"
+    return start(*flags, "--process=0"), start(*flags, "--process=1", **second)
+
+
+def assert_same_training(got, expected):
+    for stage in (1, 2):
+        for tag in ("train/loss", "train/gradient_norm"):
+            assert logged(got, stage, tag) == pytest.approx(logged(expected, stage, tag), rel=2e-3)
+    ours, theirs = Weights.load(got), Weights.load(expected)
+    assert_trees_close((ours.stage1, ours.stage2), (theirs.stage1, theirs.stage2), 1e-3)
+    ours, theirs = (json.loads((run / "metrics.json").read_text()) for run in (got, expected))
+    for key in ("spliced", "pristine", "f1", "auc"):
+        assert ours[key] == pytest.approx(theirs[key], abs=0.01)
+
+
+def test_four_devices_train_as_one_does(start, finished_run, tmp_path):
+    assert "Try 4 or 8" in ended(start("--config.batch_size=6", devices=4), 2)
+    ended(start(devices=4), 0)
+    assert_same_training(tmp_path, finished_run)
+
+
+def test_two_processes_train_as_one_does(start, finished_run, tmp_path):
+    for process in pair(start):
+        ended(process, 0)
+    assert_same_training(tmp_path, finished_run)
+
+
+def test_two_processes_stop_together_and_one_finishes(start, dataset, finished_run, tmp_path):
+    for process in pair(start, stop=("SIGTERM", "1:3")):
+        assert "The same command resumes" in ended(process, 143)
+    train(tiny_config(dataset), tmp_path)
+    assert_same_training(tmp_path, finished_run)
+
+
+def test_a_dead_peer_ends_the_job(start):
+    survivor, victim = pair(start, stop=("SIGKILL", "1:3"))
+    ended(victim, -signal.SIGKILL)
+    survivor.communicate(timeout=120)
+    assert survivor.returncode not in (0, 143)
+
+
+def test_kills_change_no_bit(start, dataset, finished_run, tmp_path):
+    ended(start(stop=("SIGKILL", "1:5")), -signal.SIGKILL)
+    ended(start(stop=("SIGKILL", "save:8")), -signal.SIGKILL)
+    assert list((tmp_path / "stage1").glob("8*tmp*")), "the kill was meant to interrupt a save"
+    assert "stage 1, step 9." in ended(start(stop=("SIGTERM", "1:9")), 143)
+    assert (tmp_path / "stage1" / "9").is_dir()
+    ended(start(stop=("SIGKILL", "2:5")), -signal.SIGKILL)
+    assert train(tiny_config(dataset), tmp_path).digest == Weights.load(finished_run).digest
+    assert (tmp_path / "metrics.json").read_text() == (finished_run / "metrics.json").read_text()

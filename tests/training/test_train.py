@@ -1,0 +1,126 @@
+"""The real loop, on a tiny model."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.helpers import TINY_CONFIG, contents, logged, tiny_config
+from urn_jax import Detector
+from urn_jax.cli import main
+from urn_jax.errors import InputError, UrnError
+from urn_jax.training import loop
+from urn_jax.training.train import train
+from urn_jax.weights import Weights, fingerprint
+
+
+@pytest.fixture
+def run(finished_run, tmp_path):
+    return shutil.copytree(finished_run, tmp_path / "run")
+
+
+def test_a_run_leaves_its_results(finished_run):
+    metrics = json.loads((finished_run / "metrics.json").read_text())
+    assert all(0 <= metrics[key] <= 1 for key in ("f1", "auc", "acc"))
+    assert (metrics["spliced"], metrics["pristine"], metrics["stages"]) == (3, 3, 2)
+    assert not metrics["calibrated"], "two pristine images cannot set a rate of 2%"
+    assert (finished_run / "examples.png").exists()
+    assert list(logged(finished_run, 1, "train/loss")) == list(range(1, 13))
+    assert list(logged(finished_run, 2, "validation/f1")) == [6, 8]
+    kept = {int(path.name) for path in (finished_run / "stage1").iterdir()}
+    merits = [logged(finished_run, 1, f"validation/{key}") for key in ("f1", "auc")]
+    best = max((12, 6), key=lambda step: sum(merit[step] for merit in merits))
+    assert kept == {10, 12, best}
+
+
+def test_stage_1_is_bit_identical_after_stage_2(dataset, finished_run, tmp_path):
+    alone = train(tiny_config(dataset, stage2__steps=0), tmp_path)
+    saved = contents(tmp_path / "stage1")
+    both = train(tiny_config(dataset), tmp_path)
+    assert alone.stage2 is None
+    assert fingerprint(both.stage1) == fingerprint(alone.stage1)
+    assert contents(tmp_path / "stage1") == saved
+    assert both.digest == Weights.load(finished_run).digest
+
+
+def test_stage_2_can_build_on_another_run(dataset, finished_run, tmp_path):
+    weights = train(tiny_config(dataset, stage2__stage1_from=finished_run), tmp_path)
+    assert not (tmp_path / "stage1").exists()
+    assert weights.digest == Weights.load(finished_run).digest
+
+
+def test_a_finished_run_is_not_trained_again(dataset, run, monkeypatch):
+    monkeypatch.setattr(loop, "compiled_step", None)
+    before = Weights.load(run).digest
+    assert train(tiny_config(dataset), run).digest == before
+
+
+def test_more_steps_extend_a_stage(dataset, run):
+    train(tiny_config(dataset, stage2__steps=10), run)
+    assert (run / "stage2" / "10").is_dir()
+    assert list(logged(run, 2, "train/loss")) == list(range(1, 11))
+
+
+def test_a_stage_2_on_an_older_stage_1_is_refused(dataset, run):
+    stage2 = contents(run / "stage2")
+    with pytest.raises(InputError, match="built on another stage 1"):
+        train(tiny_config(dataset, stage1__steps=14), run)
+    assert contents(run / "stage2") == stage2
+
+
+def test_a_changed_config_is_refused_with_its_keys(dataset, run):
+    before = contents(run)
+    with pytest.raises(InputError, match=r"(?s)different run.*loss\.dice: .*seed: 0 there, 1 now"):
+        train(tiny_config(dataset, seed=1, loss__dice=0.1), run)
+    assert contents(run) == before
+
+
+def test_a_non_finite_loss_keeps_the_last_good_checkpoint(dataset, tmp_path, monkeypatch):
+    real = loop.compiled_step
+
+    def diverging(recipe, frozen):
+        def step(state, batch):
+            state, scalars = real(recipe, frozen)(state, batch)
+            return state, {**scalars, "loss": scalars["loss"] / (state.step < 4)}
+
+        return step
+
+    monkeypatch.setattr(loop, "compiled_step", diverging)
+    with pytest.raises(UrnError, match="step 4: the loss or its gradient is not finite"):
+        train(tiny_config(dataset), tmp_path)
+    assert [path.name for path in (tmp_path / "stage1").iterdir()] == ["2"]
+
+
+def test_evaluate_repeats_the_figures_of_training(run, capsys):
+    before = json.loads((run / "metrics.json").read_text())
+    (run / "metrics.json").unlink()
+    assert main(["evaluate", f"--workdir={run}"]) == 0
+    assert json.loads((run / "metrics.json").read_text()) == before
+    assert "uncalibrated" in capsys.readouterr().out
+
+
+def test_training_can_start_from_other_weights(dataset, finished_run, tmp_path):
+    train(tiny_config(dataset, init_from=finished_run, stage2__steps=0), tmp_path)
+    # The first batch is the same, and only the starting weights differ.
+    assert logged(tmp_path, 1, "train/loss")[1] < logged(finished_run, 1, "train/loss")[1]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--config=scisp_c"], "zenodo.org"),
+        ([f"--config={TINY_CONFIG}", "--config.stage1.step=3"], "Did you mean stage1.steps?"),
+        (["--config=nothing"], "Packaged configs:"),
+    ],
+)
+def test_bad_input_is_named_and_leaves_nothing(words, message, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["train", *words]) == 2
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_run_loads_as_a_detector(finished_run, rng):
+    prediction = Detector.load(finished_run)(rng.integers(256, size=(21, 50, 3), dtype="u1"))
+    assert prediction.probability.shape == prediction.uncertainty.shape == (21, 50)
+    assert not prediction.calibrated
