@@ -26,9 +26,9 @@ from urn_jax.provenance import double_jpeg
 
 
 def pasted(rng: Rng, host: Pixels, donor: Pixels) -> tuple[Pixels, Mask]:
-    """A lasso of 0.6% to 35% of the host, perhaps mirrored, resized, stretched and rotated."""
+    """A lasso of 0.6% to 70% of the host, perhaps mirrored, resized, stretched and rotated."""
     height, width = host.shape[:2]
-    radius = (log_uniform(rng, 0.006, 0.35) * height * width / np.pi) ** 0.5
+    radius = (log_uniform(rng, 0.006, 0.7) * height * width / np.pi) ** 0.5
     angles, aspect = np.linspace(0, 2 * np.pi, 40, endpoint=False), log_uniform(rng, 0.6, 1.6)
     reach = radius * (1 + sum(rng.normal(0, 0.13) * np.sin(k * angles + k) for k in (2, 3, 5)))
     centre = rng.uniform(0.2, 0.8, 2) * (width, height)

@@ -96,5 +96,10 @@ def probabilities(described: np.ndarray, layers: dict[str, np.ndarray] | None = 
     return np.asarray(odds / odds.sum(-1, keepdims=True))
 
 
+def is_blot(pixels: Pixels) -> bool:
+    """For any picture. The classifier knows only what figures hold, but a blot has one hue."""
+    return _colour(_fitted(pixels, 80 * 80))[-1] < np.log1p(2) and kind_of(pixels) == "blot"
+
+
 def kind_of(pixels: Pixels) -> str:
     return KINDS[int(probabilities(describe(pixels)).argmax())]

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from urn_jax.documents.figures import is_document
-from urn_jax.documents.kinds import kind_of
+from urn_jax.documents.kinds import is_blot
 from urn_jax.errors import InputError
 from urn_jax.images import Mask, Pixels, read_mask
 from urn_jax.provenance import double_jpeg, tracing
@@ -33,7 +33,7 @@ _MAX_LOCALIZED_PIXELS = 25_000_000
 def query_for(index: Index, picture: Picture) -> Query:
     pixels = working_copy(picture.pixels)
     barred = index.entries_of(os.path.realpath(picture.origin.path))
-    return Query(pixels, kind_of(pixels) == "blot", barred)
+    return Query(pixels, is_blot(pixels), barred)
 
 
 def fitted(mask: Mask, pixels: Pixels) -> Mask:

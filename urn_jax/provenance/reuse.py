@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from urn_jax.documents.boxes import Box
-from urn_jax.documents.kinds import kind_of
+from urn_jax.documents.kinds import is_blot
 from urn_jax.images import Pixels
 from urn_jax.provenance.index import Index
 from urn_jax.provenance.poses import Candidate
@@ -39,7 +39,7 @@ def _same_photograph(pixels: Pixels, source: Pixels, evidence: Evidence) -> bool
 
 def _reuses_of(index: Index, entry: int) -> list[Reuse]:
     pixels = index.pixels(entry)
-    is_blot = kind_of(pixels) == "blot"
+    blot = is_blot(pixels)
 
     def elsewhere(candidate: Candidate) -> bool:
         unmoved = same_pose(candidate.matrix, np.eye(3), candidate.inliers, 6)
@@ -47,7 +47,7 @@ def _reuses_of(index: Index, entry: int) -> list[Reuse]:
 
     # Photographs repeat themselves by nature, in rows of wells and in enlarged insets.
     query, everything = (
-        Query(pixels, is_blot, () if is_blot else (entry,)),
+        Query(pixels, blot, () if blot else (entry,)),
         np.ones(pixels.shape[:2], bool),
     )
     return [
@@ -55,7 +55,7 @@ def _reuses_of(index: Index, entry: int) -> list[Reuse]:
         for match in search(index, query, everything, allowed=elsewhere, thorough=False)
         if match.verified
         and match.evidence
-        and (is_blot or _same_photograph(pixels, index.pixels(match.entry), match.evidence))
+        and (blot or _same_photograph(pixels, index.pixels(match.entry), match.evidence))
     ]
 
 

@@ -18,6 +18,7 @@ from urn_jax.provenance.verification import Evidence, Verifier, same_pose
 _SCALES = (1.2, 0.83, 1.44, 0.69, 1.73, 2.07, 0.58, 2.5)
 _SMALL = 2500
 _SHORTLIST = 200
+_CONVINCING_VOTES = 4
 
 
 _Round = tuple[list[Candidate], int]
@@ -132,7 +133,7 @@ def search(
             if any(_repeats(candidate, other) for other in tried):
                 continue
             match = Match(candidate.entry, 1e-3 * candidate.votes / (1 + candidate.votes))
-            if budget and candidate.votes > 0.2 * candidates[0].votes:
+            if budget and candidate.votes > min(0.2 * candidates[0].votes, _CONVINCING_VOTES):
                 evidence = verifier.weigh(index.pixels(candidate.entry), candidate)
                 tried, budget = [*tried, candidate], budget - 1
                 if not allowed(candidate._replace(matrix=evidence.matrix)):

@@ -9,7 +9,7 @@ import numpy as np
 from urn_jax.images import Mask, Pixels
 from urn_jax.provenance import difference
 from urn_jax.provenance.index import Index
-from urn_jax.provenance.poses import Candidate
+from urn_jax.provenance.poses import Candidate, transformed
 from urn_jax.provenance.search import Match, Query, rank, search
 from urn_jax.provenance.verification import Evidence, same_pose
 
@@ -60,19 +60,27 @@ def _frames(index: Index, match: Match, shape: tuple[int, ...]) -> float:
     return float(cv2.warpAffine(ones, evidence.matrix[:2], shape[1::-1], flags=flags).mean())
 
 
+def _is_congruent(index: Index, match: Match, shape: tuple[int, ...]) -> bool:
+    """Whether the whole of a match lies on the whole query, corner on corner."""
+    source, evidence = _laid(index, match)
+    ours, theirs = (np.array([(0, 0), size[1::-1]]) - 0.5 for size in (shape, source.shape))
+    return bool(np.abs(transformed(evidence.matrix, ours) - theirs).max() < 3)
+
+
 def _hosts(index: Index, query: Query, region: Mask) -> list[Match]:
     border = np.ones_like(region)
     border[len(region) // 8 : -len(region) // 8, region.shape[1] // 8 : -region.shape[1] // 8] = 0
 
-    def merit(match: Match) -> tuple[bool, float]:
+    def merit(match: Match) -> tuple[int, float]:
         """A large donor can explain more than the host, but seldom the frame around it."""
         if not match.evidence:
-            return False, 0
+            return 0, 0
+        if match.verified and _is_congruent(index, match, region.shape):
+            return 2, match.score * float(match.evidence.agreeing[border].mean())
         agreeing = match.evidence.agreeing
         outer = 1 if query.is_blot else (agreeing[border].mean() + 0.01) / (agreeing.mean() + 0.01)
-        return match.verified and not query.is_blot, match.score * min(outer, 1) ** 2 * min(
-            _frames(index, match, region.shape) / 0.85, 1
-        ) ** 3
+        reach = min(_frames(index, match, region.shape) / 0.85, 1)
+        return match.verified and not query.is_blot, match.score * min(outer, 1) ** 2 * reach**3
 
     return sorted(search(index, query, region, thorough=query.is_blot), key=merit, reverse=True)
 
