@@ -6,8 +6,9 @@ from scipy.stats import bernoulli as coin
 
 from tests.helpers import COMPACT_LIKE, PAPER_LIKE, assert_trees_close, fresh, jittered
 from urn_jax.model import Stage1
-from urn_jax.uncertainty import MEASURES, mc_dropout
+from urn_jax.uncertainty import MEASURES, SAMPLERS, Network, Sampling
 from urn_jax.uncertainty.dropout import bernoulli, keep_mask
+from urn_jax.uncertainty.network import ensemble_of
 
 KEY = jax.random.key(3)
 STAGE = Stage1(PAPER_LIKE)
@@ -17,7 +18,10 @@ STAGE = Stage1(PAPER_LIKE)
 def sampled():
     images = np.random.default_rng(0).integers(256, size=(3, 16, 16, 3), dtype=np.uint8)
     variables = jittered(fresh(PAPER_LIKE, 1))
-    run = jax.jit(lambda x, n: mc_dropout(STAGE, variables, x, None, KEY, n), static_argnums=1)
+    run = jax.jit(
+        lambda x, n: Sampling(n).draw(Network(PAPER_LIKE, variables), x, None, KEY),
+        static_argnums=1,
+    )
     return images, variables, run
 
 
@@ -38,7 +42,7 @@ def test_what_precedes_dropout_is_computed_once():
     images = np.zeros((1, 16, 16, 3), np.uint8)
     variables = fresh(COMPACT_LIKE, 1)
     traced = jax.make_jaxpr(
-        lambda: mc_dropout(Stage1(COMPACT_LIKE), variables, images, None, KEY, 7)
+        lambda: Sampling(7).draw(Network(COMPACT_LIKE, variables), images, None, KEY)
     )()
     batches = {
         (e.outvars[0].aval.shape[0], "decoder" in str(e.source_info.name_stack))
@@ -72,3 +76,63 @@ def test_measures(rng):
     assert_trees_close(
         MEASURES["entropy"](logits), (p.mean(0), coin.entropy(p.mean(0)) / np.log(2))
     )
+    information = (coin.entropy(p.mean(0)) - coin.entropy(p).mean(0)) / np.log(2)
+    assert_trees_close(MEASURES["mutual_information"](logits), (p.mean(0), information))
+    assert_trees_close(MEASURES["variance"](logits), (p.mean(0), 4 * p.var(0)))
+
+
+class Transparent:
+    """In place of a network: its logits are one channel of its input, after dropout."""
+
+    rate = 0.5
+
+    def __call__(self, images, sizes, dropout=lambda x, site: x, member=0):
+        return dropout(images.astype("f"), 0)[..., 0] + np.arange(images.shape[2]) + member
+
+
+def drawn(sampler, samples=4, **options):
+    images = np.full((1, 6, 8, 3), 100, np.uint8)
+    logits = Sampling(samples, sampler=sampler, **options).draw(
+        Transparent(), images, np.array([[4, 5]]), KEY
+    )
+    return np.asarray(logits)[:, 0, :4, :5]
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_chunks_change_nothing(sampler):
+    np.testing.assert_array_equal(drawn(sampler, 7, chunk=3), drawn(sampler, 7))
+
+
+def test_each_sampler_does_what_it_says():
+    plain = 100 + np.arange(5)
+    pairs = drawn("antithetic").reshape(2, 2, 4, 5)
+    assert (pairs.mean(1) == plain).all()
+    assert (pairs[0] != pairs[1]).any()
+    channels = drawn("channel_dropout", 16) - plain
+    assert not channels.std((1, 2)).any()
+    assert set(channels.ravel()) == {-100, 100}
+    flipped = drawn("flips", 5)
+    assert (flipped[:4, 0] == [plain, plain[::-1], plain[::-1], plain]).all()
+    assert (flipped[4] != plain).all()
+
+
+def test_flips_are_undone_and_ignore_padding(sampled):
+    images, variables, _ = sampled
+    padded, network = (
+        np.pad(images[:1], ((0, 0), (0, 8), (0, 8), (0, 0))),
+        Network(PAPER_LIKE, variables),
+    )
+    got = jax.jit(
+        lambda: Sampling(4, sampler="flips").draw(network, padded, np.array([[16, 16]]), KEY)
+    )()
+    alone = jax.jit(lambda x: network(x, None))
+    for sample, axes in zip(got, ((), (1, 2), (2,), (1,)), strict=True):
+        assert_trees_close(sample[:, :16, :16], np.flip(alone(np.flip(images[:1], axes)), axes))
+
+
+def test_an_ensemble_samples_each_run(sampled):
+    images, variables, _ = sampled
+    runs = [variables, jittered(variables, 1)]
+    network = Network(PAPER_LIKE, ensemble_of(runs))
+    got = jax.jit(lambda: Sampling(2, sampler="ensemble").draw(network, images, None, KEY))()
+    assert_trees_close(got, np.stack([jax.jit(STAGE.apply)(run, images) for run in runs]))

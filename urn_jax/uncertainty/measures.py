@@ -29,10 +29,28 @@ def release(logits: Samples) -> tuple[Plane, Plane]:
     return logits.mean(0), jax.nn.sigmoid(logits.var(0, ddof=1))
 
 
+def variance(logits: Samples) -> tuple[Plane, Plane]:
+    """The mean probability, and its variance as a share of the ¼ that is the most there can be."""
+    probabilities = jax.nn.sigmoid(logits)
+    return probabilities.mean(0), 4 * probabilities.var(0)
+
+
+def _bits(p: Array) -> Array:
+    return (jax.scipy.special.entr(p) + jax.scipy.special.entr(1 - p)) / jnp.log(2)
+
+
 def entropy(logits: Samples) -> tuple[Plane, Plane]:
     """The mean probability, and its binary entropy in bits: 0 to 1."""
     mean = jax.nn.sigmoid(logits).mean(0)
-    return mean, (jax.scipy.special.entr(mean) + jax.scipy.special.entr(1 - mean)) / jnp.log(2)
+    return mean, _bits(mean)
 
 
-MEASURES: dict[str, Measure] = {"paper": paper, "release": release, "entropy": entropy}
+def mutual_information(logits: Samples) -> tuple[Plane, Plane]:
+    """The mean probability, and the part of its entropy that is due to disagreement."""
+    mean, total = entropy(logits)
+    return mean, jnp.maximum(total - _bits(jax.nn.sigmoid(logits)).mean(0), 0)
+
+
+MEASURES: dict[str, Measure] = {
+    measure.__name__: measure for measure in (paper, release, variance, entropy, mutual_information)
+}

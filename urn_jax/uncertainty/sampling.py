@@ -1,47 +1,70 @@
-"""Monte Carlo dropout."""
+"""A sampler and a measure, and how many samples to draw."""
 
 import dataclasses
+import functools
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 
-from urn_jax.model import Stage1, Variables
 from urn_jax.model.features import Images
 from urn_jax.model.padding import Plane, Sizes
-from urn_jax.uncertainty.dropout import bernoulli
-from urn_jax.uncertainty.measures import MEASURES, Samples
+from urn_jax.uncertainty.measures import MEASURES, Measure, Samples
+from urn_jax.uncertainty.network import Network
+from urn_jax.uncertainty.samplers import SAMPLERS, Sampler
+
+CUSTOM = "custom:"
+"""What is stored of a user's own function is this, and its name."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Sampling:
-    """How many passes to make (the paper's n_s), and the name of the measure taken of them."""
+    """Hashable, so it can be a static argument of `jit`.
+
+    Attributes:
+        samples: The paper's n_s.
+        measure: A name in `MEASURES`, or a function.
+        sampler: A name in `SAMPLERS`, or a function.
+        chunk: How many samples to draw at a time, to bound memory. Zero means all.
+    """
 
     samples: int = 5
-    measure: str = "paper"
+    measure: str | Measure = "paper"
+    sampler: str | Sampler = "mc_dropout"
+    chunk: int = 0
 
     def __post_init__(self) -> None:
         if self.samples < 2:
             raise ValueError("samples must be 2 or more")
-        if self.measure not in MEASURES:
-            raise ValueError(f"measure must be one of {', '.join(MEASURES)}")
+        if self.chunk < 0:
+            raise ValueError("chunk must be 0 or more")
+        for key, known in (("measure", MEASURES), ("sampler", SAMPLERS)):
+            if str(value := getattr(self, key)).startswith(CUSTOM):
+                raise ValueError(
+                    f"{key} is a user's own function, {value.removeprefix(CUSTOM)}. Loading a run "
+                    "never imports code: give the config file that defines it, with --config"
+                )
+            if not callable(value) and value not in known:
+                raise ValueError(f"{key} must be a function, or one of {', '.join(known)}")
 
+    @property
+    def is_custom(self) -> bool:
+        return callable(self.measure) or callable(self.sampler)
 
-def mc_dropout(
-    stage: Stage1,
-    variables: Variables,
-    images: Images,
-    sizes: Sizes | None,
-    key: PRNGKeyArray,
-    samples: int,
-) -> Samples:
-    """Logits of `samples` passes with dropout on and batch norm in inference mode.
+    def draw(
+        self, network: Network, images: Images, sizes: Sizes | None, key: PRNGKeyArray
+    ) -> Samples:
+        """One `vmap` over the samples' numbers. Whatever does not depend on the number, such as
+        the layers before the first dropout, is thus computed once."""
+        sampler = SAMPLERS[self.sampler] if isinstance(self.sampler, str) else self.sampler
+        one, numbers = (
+            functools.partial(sampler, network, images, sizes, key),
+            jnp.arange(self.samples),
+        )
+        if 0 < self.chunk < self.samples:
+            return jnp.asarray(jax.lax.map(one, numbers, batch_size=self.chunk))
+        return jax.vmap(one)(numbers)
 
-    Only the keys are mapped, so `vmap` computes what precedes the first dropout once.
-    """
-
-    def sample(number: Array) -> Plane:
-        dropout = bernoulli(jax.random.fold_in(key, number), stage.arch.dropout_rate, shared=True)
-        return jnp.asarray(stage.apply(variables, images, sizes, dropout=dropout))
-
-    return jax.vmap(sample)(jnp.arange(samples))
+    def guidance(self, samples: Samples) -> tuple[Plane, Plane]:
+        """y_m and y_u, the two maps that stage 2 takes."""
+        return (MEASURES[self.measure] if isinstance(self.measure, str) else self.measure)(samples)

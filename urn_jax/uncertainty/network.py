@@ -1,0 +1,51 @@
+"""Stage 1 as a sampler sees it: one trained network, or an ensemble of them."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array
+
+from urn_jax.model import Architecture, Stage1, Variables
+from urn_jax.model.features import Images
+from urn_jax.model.layers import Dropout, no_dropout
+from urn_jax.model.padding import Plane, Sizes
+
+
+def ensemble_of(several: Sequence[Variables]) -> Variables:
+    """Several stage 1s as one tree. A single one is itself."""
+    return (
+        {"members": {f"{i:03d}": v for i, v in enumerate(several)}} if several[1:] else several[0]
+    )
+
+
+def members(variables: Variables) -> list[Variables]:
+    """The inverse of `ensemble_of`."""
+    return [v for _, v in sorted(variables.get("members", {"": variables}).items())]
+
+
+@dataclasses.dataclass(frozen=True)
+class Network:
+    """Frozen: batch norm is in inference mode."""
+
+    arch: Architecture
+    variables: Variables
+
+    @property
+    def rate(self) -> float:
+        """The dropout rate that it was trained with."""
+        return self.arch.dropout_rate
+
+    def __call__(
+        self,
+        images: Images,
+        sizes: Sizes | None,
+        dropout: Dropout = no_dropout,
+        member: int | Array = 0,
+    ) -> Plane:
+        """Pixel logits. `member` counts round the ensemble."""
+        variables, *others = several = members(self.variables)
+        if others:
+            variables = jax.tree.map(lambda *xs: jnp.stack(xs)[member % len(several)], *several)
+        return jnp.asarray(Stage1(self.arch).apply(variables, images, sizes, dropout=dropout))

@@ -1,0 +1,86 @@
+"""Ways to draw one sample of stage 1's logits. `Sampling` maps them over the samples' numbers.
+
+All samples get the same key. None may depend on an image's place in its batch, or on its padding.
+"""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, PRNGKeyArray
+
+from urn_jax.model.features import Images
+from urn_jax.model.padding import Map, Plane, Sizes
+from urn_jax.uncertainty.dropout import bernoulli, keep_mask
+from urn_jax.uncertainty.network import Network
+
+Sampler = Callable[[Network, Images, Sizes | None, PRNGKeyArray, Array], Plane]
+
+
+def mc_dropout(
+    network: Network, images: Images, sizes: Sizes | None, key: PRNGKeyArray, number: Array
+) -> Plane:
+    """The paper's: an independent dropout mask for each sample."""
+    dropout = bernoulli(jax.random.fold_in(key, number), network.rate, shared=True)
+    return network(images, sizes, dropout)
+
+
+def channel_dropout(
+    network: Network, images: Images, sizes: Sizes | None, key: PRNGKeyArray, number: Array
+) -> Plane:
+    """Drops whole channels, so that a sample errs alike along a junction."""
+
+    def drop(x: Map, site: int) -> Map:
+        own = jax.random.fold_in(jax.random.fold_in(key, number), site)
+        return jnp.where(
+            keep_mask(own, network.rate, (1, 1, 1, x.shape[-1])), x / (1 - network.rate), 0
+        )
+
+    return network(images, sizes, drop)
+
+
+def antithetic(
+    network: Network, images: Images, sizes: Sizes | None, key: PRNGKeyArray, number: Array
+) -> Plane:
+    """Pairs of masks that never drop the same activation, so their errors partly cancel."""
+    pair = jax.random.fold_in(key, number // 2)
+    return network(images, sizes, bernoulli(pair, network.rate, shared=True, opposite=number % 2))
+
+
+def flipped(x: Array, sizes: Sizes | None, axis: int, whether: Array | bool = True) -> Array:
+    """Reverses each image's rows (axis 1) or columns (axis 2), and leaves its padding in place."""
+    places = jnp.arange(x.shape[axis])
+    lengths = jnp.full((len(x), 1), len(places)) if sizes is None else sizes[:, axis - 1, None]
+    sources = jnp.where(whether & (places < lengths), lengths - 1 - places, places)
+    return jax.vmap(lambda one, order: jnp.take(one, order, axis - 1, mode="clip"))(x, sources)
+
+
+def flips(
+    network: Network, images: Images, sizes: Sizes | None, key: PRNGKeyArray, number: Array
+) -> Plane:
+    """Test-time augmentation: as it is, turned half round, mirrored, and upside down.
+
+    Samples after those four repeat them with dropout.
+    """
+
+    def turn(x: Array) -> Array:
+        x = flipped(x, sizes, 1, number % 2 == 1)
+        return flipped(x, sizes, 2, (number % 4 == 1) | (number % 4 == 2))
+
+    drop = bernoulli(jax.random.fold_in(key, number), network.rate, shared=True)
+    return turn(
+        network(turn(images), sizes, lambda x, site: jnp.where(number < 4, x, drop(x, site)))
+    )
+
+
+def ensemble(
+    network: Network, images: Images, sizes: Sizes | None, key: PRNGKeyArray, number: Array
+) -> Plane:
+    """Each of the runs in `stage2.ensemble` in turn, after this run's own, without dropout."""
+    return network(images, sizes, member=number)
+
+
+SAMPLERS: dict[str, Sampler] = {
+    sampler.__name__: sampler
+    for sampler in (mc_dropout, channel_dropout, antithetic, flips, ensemble)
+}
