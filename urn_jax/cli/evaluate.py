@@ -2,45 +2,91 @@
 
 import argparse
 import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from urn_jax.cli import cluster
 from urn_jax.errors import InputError
 
+PROTOCOLS = ("standard", "degradation", "inpainting", "uncertainty", "gradcam")
+
+log = logging.getLogger(__name__)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--workdir", help="the run (default: the weights in the package)")
-    parser.add_argument("--protocol", choices=["standard"], default="standard")
-    parser.add_argument("--out", help="where results go (default: the work directory)")
+    add = parser.add_argument
+    add("--workdir", help="the run (default: the weights in the package)")
+    add("--protocol", choices=PROTOCOLS, default="standard")
+    add("--out", help="where results go (default: the work directory)")
+    add("--config", help="the file that defines the run's own sampler or measure, if it has one")
+    add("--layer", help="for gradcam (default: the last decoder block)")
+    add("--counts", nargs="*", type=int, metavar="N", help="for uncertainty: the n_s to try")
+    add("--export", type=Path, metavar="FOLDER", help="for inpainting: only write what to paint")
+    add("--inpainted", nargs="+", type=Path, default=[], metavar="FOLDER", help="and its results")
     parser.set_defaults(overrides={})
-    parser.epilog = "--config.data.root=FOLDER tests on another data set, and needs --out."
+    parser.epilog = (
+        "--config.data.root=FOLDER tests on another data set, and --config.sampling.KEY=VALUE "
+        "with another sampler. Both need --out."
+    )
     cluster.add_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def _check(args: argparse.Namespace) -> None:
     if not args.workdir and "data.root" not in args.overrides:
         raise InputError("give --workdir, or --config.data.root and --out")
     if args.overrides and not args.out:
         raise InputError("with overrides, give --out, so that the run's own results are kept")
-    if other := [
-        key for key in args.overrides if not key.startswith("data.") or key == "data.resize"
-    ]:
-        raise InputError(f"{other[0]} is fixed by the weights")
+    for key in args.overrides:
+        if not key.startswith(("data.", "sampling.")) or key in ("data.resize", "sampling.measure"):
+            raise InputError(f"{key} is fixed by the weights")
+
+
+def run(args: argparse.Namespace) -> int:
+    _check(args)
     with cluster.joined(args):
         from etils import epath
 
         from urn_jax import config as configs
         from urn_jax import workdir
         from urn_jax.data import checks, datasets
-        from urn_jax.evaluation import standard
+        from urn_jax.evaluation import inpainting, protocol, standard
         from urn_jax.inference import Detector
 
-        config = (
+        stored = (
             workdir.read_config(epath.Path(args.workdir)) if args.workdir else configs.defaults()
         )
-        samples = datasets.load_test(configs.overridden(config, args.overrides))
+        samples = datasets.load_test(configs.overridden(stored, args.overrides))
         checks.check_readable(samples)
-        detector, out = Detector.load(args.workdir), epath.Path(args.out or args.workdir)
+        if args.export:
+            inpainting.export(samples, args.export)
+            return 0
+        detector, out = (
+            Detector.load(args.workdir, args.config),
+            epath.Path(args.out or args.workdir),
+        )
+        if changes := {k: v for k, v in args.overrides.items() if k.startswith("sampling.")}:
+            detector = Detector(detector.weights.overridden(changes))
         out.mkdir(parents=True, exist_ok=True)
-        table = standard.table(standard.evaluate(detector, samples, out), detector)
-        logging.getLogger(__name__).info("%s\nmetrics.json and examples.png are in %s", table, out)
+        if args.protocol == "standard":
+            log.info("%s", standard.table(standard.evaluate(detector, samples, out), detector))
+        else:
+            result = _result(args, detector, samples)
+            protocol.save(args.protocol, result, detector, out)
+            log.info("%s\n(%s)", protocol.markdown(result.rows), detector.weights.calibration)
+        log.info("The results are in %s", out)
     return 0
+
+
+def _result(args: argparse.Namespace, detector: Any, samples: Sequence[Any]) -> Any:
+    from urn_jax.evaluation import degradation, gradcam, inpainting, uncertainty
+
+    if args.protocol == "degradation":
+        return degradation.run(detector, samples)
+    if args.protocol == "inpainting":
+        others = {folder.name: inpainting.from_folder(folder) for folder in args.inpainted}
+        return inpainting.run(detector, samples, others)
+    if args.protocol == "uncertainty":
+        counts = uncertainty.SAMPLE_COUNTS if args.counts is None else args.counts
+        return uncertainty.run(detector, samples, counts)
+    return gradcam.run(detector.weights, samples, args.layer)

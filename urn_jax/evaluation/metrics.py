@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from urn_jax.calibration import FALSE_ALARM_RATE
+from urn_jax.calibration import FALSE_ALARM_RATE, Calibration
 from urn_jax.images import Mask
 
 
@@ -58,6 +58,17 @@ def recall_at(pristine: np.ndarray, spliced: np.ndarray, rate: float) -> float:
 
 def _mean(values: Sequence[float]) -> float | None:
     return float(np.mean(values)) if values else None
+
+
+def flag_rates(outcomes: Sequence[Outcome], calibration: Calibration) -> dict[str, float | None]:
+    """The shares of spliced and of pristine images that are above the threshold."""
+    pristine, spliced = (
+        _mean(
+            [calibration.score(o.logit) > calibration.threshold for o in outcomes if o.spliced == s]
+        )
+        for s in (False, True)
+    )
+    return {"recall": spliced, "false_alarm_rate": pristine}
 
 
 def summarize(outcomes: Sequence[Outcome]) -> dict[str, float | None]:

@@ -1,6 +1,7 @@
 """The standard protocol: the paper's Table 2 on the test split."""
 
 import dataclasses
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from urn_jax.evaluation import metrics, pictures, scoring
 from urn_jax.images import encode_png
 from urn_jax.inference import Detector
 
+OUTCOMES = "outcomes.json"
+
 _HEADINGS = {
     "f1": "pixel F1",
     "mcc": "pixel MCC",
@@ -23,15 +26,13 @@ _HEADINGS = {
 
 
 def evaluate(detector: Detector, samples: Sequence[Sample], out: epath.Path) -> dict[str, Any]:
-    """Writes `metrics.json` and `examples.png` into `out`, and returns the former."""
+    """Writes `metrics.json`, which it returns, `examples.png`, and each image's outcome."""
     scored = scoring.score(detector, samples)
     calibration = detector.weights.calibration
-    logits, spliced = scoring.logits_and_labels(scored.final)
-    flagged = np.array([calibration.score(logit) > calibration.threshold for logit in logits])
+    spliced = np.array([sample.spliced for sample in samples])
     results = {
         **metrics.summarize(scored.final),
-        "recall": float(flagged[spliced].mean()) if spliced.any() else None,
-        "false_alarm_rate": None if spliced.all() else float(flagged[~spliced].mean()),
+        **metrics.flag_rates(scored.final, calibration),
         "stage1": metrics.summarize(scored.stage1),
         "stages": 1 if detector.weights.stage2 is None else 2,
         "spliced": int(spliced.sum()),
@@ -43,6 +44,9 @@ def evaluate(detector: Detector, samples: Sequence[Sample], out: epath.Path) -> 
     if hosts.is_leader():
         picture = pictures.examples(scoring.predictions(detector, pictures.spread(samples)))
         files.write_bytes(out / "examples.png", encode_png(picture))
+        rows = [(s.name, s.panel, *o) for s, o in zip(samples, scored.final, strict=True)]
+        columns = ("image", "panel", "spliced", "logit", "tp fp fn tn")
+        files.write_bytes(out / OUTCOMES, json.dumps({"columns": columns, "rows": rows}).encode())
         files.write_json(out / "metrics.json", results)
     return results
 

@@ -1,0 +1,149 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.helpers import ROOT, TINY_CONFIG, tiny_config
+from urn_jax import Detector
+from urn_jax.cli import main
+from urn_jax.data import datasets
+from urn_jax.errors import InputError
+from urn_jax.evaluation import comparison, gradcam
+from urn_jax.evaluation.metrics import Confusion, Outcome
+from urn_jax.training.train import train
+from urn_jax.weights import Weights
+
+
+@pytest.fixture
+def evaluate(finished_run, tmp_path):
+    def run(protocol, *words):
+        flags = f"--workdir={finished_run}", f"--out={tmp_path}", f"--protocol={protocol}"
+        assert main(["evaluate", *flags, *map(str, words)]) == 0
+        assert Image.open(tmp_path / f"{protocol}.png").width > 500
+        return json.loads((tmp_path / f"{protocol}.json").read_text())["rows"]
+
+    return run
+
+
+@pytest.fixture
+def standard(finished_run):
+    metrics = json.loads((finished_run / "metrics.json").read_text())
+    return {key: metrics[key] for key in ("f1", "mcc", "auc", "acc")}.items()
+
+
+def test_degradation_has_the_papers_levels_and_repeats(evaluate, standard):
+    rows = evaluate("degradation")
+    assert standard <= rows[0].items()
+    levels = [3, 5, 7, 9, 11, 13, 90, 75, 60, 45, 30, 15, 5, 10, 15, 20, 25, 30]
+    assert [row["level"] for row in rows[1:-1]] == levels
+    assert rows[-1]["degradation"] == "simulated screenshot"
+    assert evaluate("degradation") == rows
+
+
+def test_inpainting_with_images_painted_elsewhere(evaluate, standard, finished_run, tmp_path):
+    folder = tmp_path / "untouched"
+    assert main(["evaluate", f"--workdir={finished_run}", f"--export={folder}"]) == 0
+    assert all(np.any(Image.open(path)) for path in folder.glob("*_mask.png")), "pristine ones too"
+    rows = {row["inpainting"]: row for row in evaluate("inpainting", "--inpainted", folder)}
+    assert standard <= rows["untouched, control"].items()
+    assert rows["telea"]["f1"] == rows["telea, control"]["f1"]
+    assert rows["telea"]["false_alarm_rate"] == rows["none"]["false_alarm_rate"]
+
+
+def test_uncertainty_costs_grow_with_the_samples(evaluate):
+    everywhere, *_, more = evaluate("uncertainty", "--counts", 4)
+    assert (everywhere["region"], everywhere["samples"], more["samples"]) == ("all pixels", 2, 4)
+    assert everywhere["gflop"] < more["gflop"] < 2 * everywhere["gflop"]
+
+
+def test_grad_cam_of_the_last_layer_is_its_closed_form(evaluate, finished_run, rng):
+    """The head is linear, so there each channel's weight is a sum of the head's own."""
+    assert len(evaluate("gradcam", "--layer=uggc1")) == 5
+    weights = Weights.load(finished_run)
+    alone = Weights(weights.config, weights.stage1)
+    images, sizes = rng.integers(256, size=(1, 16, 24, 3), dtype="u1"), np.array([[16, 24]])
+    stage = gradcam.Stage1(gradcam.configs.build(gradcam.Architecture, weights.config, "model"))
+    logits, seen = stage.apply(alone.stage1, images, sizes, capture_intermediates=True)
+    marked = np.reshape(logits >= min(logits.max(), 0), (8, 2, 12, 2)).sum((0, 2)).ravel()
+    (activations,) = seen["intermediates"]["decoder0"]["__call__"]
+    expected = np.maximum(activations @ (alone.stage1["params"]["head"]["kernel"] @ marked), 0)
+    np.testing.assert_allclose(
+        gradcam.grad_cam(alone, "decoder0", images, sizes), expected, atol=1e-3
+    )
+    assert expected.any()
+
+
+def test_a_comparison_is_paired_and_quotes_the_paper():
+    def run(path, seed, hits, **changes):
+        outcomes = [
+            Outcome(i % 2 == 0, float(i % 2 == 0), Confusion(hits + i, 0, 100 - hits - i, 9))
+            for i in range(40)
+        ]
+        config = {"seed": seed, "data.name": "scisp_c", "data.train_on": (), **changes}
+        return comparison.Run(path, config, list(range(40)), list(map(str, range(40))), outcomes)
+
+    rows = comparison.compare(
+        [run("a_b/seed0", 0, 20), run("a_b/seed1", 1, 30), run("c", 0, 27, x=1)]
+    )
+    assert [(row["run"], row.get("seeds")) for row in rows] == [
+        ("a_b", 2),
+        ("c", 1),
+        ("paper, scisp_c (quoted)", None),
+    ]
+    scores = [np.mean([200 * k / (100 + k) for k in range(n, n + 40, 2)]) for n in (20, 30)]
+    assert rows[0]["f1"] == f"{np.mean(scores):.1f} ± {np.std(scores, ddof=1):.1f}"
+    low, high = map(float, re.findall(r"\((\S+) to (\S+)\)", rows[1]["f1 change, 95%"])[0])
+    assert 1.5 < low < high < 2.5, "unpaired, the interval would be ±7"
+    assert r"a\_b & 2 & " in comparison.formatted(rows, "latex")
+
+
+def test_training_on_a_union_of_other_sets(dataset, tmp_path):
+    for seed in (1, 2):
+        assert (
+            main(["forge", "--count=6", f"--seed={seed}", "--out", str(tmp_path / str(seed))]) == 0
+        )
+    config = tiny_config(dataset, data__train_on=f"folder:{tmp_path}/1,folder:{tmp_path}/2")
+    splits, _ = datasets.load(config)
+    assert {s.image.parts[-4] for s in [*splits.train, *splits.validation]} == {"1", "2"}
+    assert len(splits.train) + len(splits.validation) == 8
+    assert all(sample.image.is_relative_to(dataset) for sample in splits.test)
+
+
+def test_an_ensemble_of_runs_drives_stage_2(dataset, finished_run, tmp_path):
+    train(tiny_config(dataset, seed=1, stage2__steps=0), tmp_path / "other")
+    runs = {"stage2__stage1_from": finished_run, "stage2__ensemble": tmp_path / "other"}
+    train(tiny_config(dataset, sampling__sampler="ensemble", **runs), tmp_path / "both")
+    shutil.rmtree(tmp_path / "other")
+    assert Detector.load(tmp_path / "both")(np.full((20, 30, 3), 99, "u1")).uncertainty.min() > 0
+
+
+def test_the_tutorials_sampler_trains_and_is_never_imported_unasked(
+    dataset, finished_run, tmp_path
+):
+    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/uncertainty.md").read_text(), re.S)[1]
+    (path := tmp_path / "noisy.py").write_text(code.replace('"quickstart"', repr(TINY_CONFIG)))
+    run, borrowed = tmp_path / "run", f"--config.stage2.stage1_from={finished_run}"
+    assert (
+        main(
+            [
+                "train",
+                f"--config={path}",
+                f"--config.data.root={dataset}",
+                borrowed,
+                f"--workdir={run}",
+            ]
+        )
+        == 0
+    )
+    assert (
+        json.loads((run / "config.json").read_text())["sampling"]["sampler"]
+        == "custom:sensor_noise"
+    )
+    with pytest.raises(InputError, match=r"sensor_noise\. Loading a run never imports code"):
+        Detector.load(run)
+    flags = f"--workdir={run}", f"--config={path}", "--protocol=uncertainty", "--counts"
+    assert main(["evaluate", *flags]) == 0
+    assert main(["compare", str(finished_run), str(run)]) == 0

@@ -1,0 +1,123 @@
+"""Several runs in one table."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from etils import epath
+
+from urn_jax import config as configs
+from urn_jax import workdir as workdirs
+from urn_jax.errors import InputError
+from urn_jax.evaluation import bootstrap, metrics
+from urn_jax.evaluation.protocol import PAPER_METRICS, Row, markdown
+from urn_jax.evaluation.standard import OUTCOMES
+from urn_jax.files import spreadsheet_safe
+
+# The paper's Tables 2 and 4, by test set and the other sets that were trained on.
+QUOTED = {
+    ("biofors",): (30.3, 30.4, 87.8, 75.0),
+    ("rsiid",): (81.4, 81.4, 99.3, 94.9),
+    ("scisp_c",): (38.5, 39.3, 85.9, 75.0),
+    ("scisp_h",): (38.9, 38.9, 78.0, 68.7),
+    ("scisp_h", "biofors", "scisp_c"): (15.1, 14.6, 59.4, 55.8),
+    ("biofors", "scisp_c", "scisp_h"): (25.8, 26.8, 82.9, 77.8),
+    ("scisp_c", "biofors", "scisp_h"): (23.4, 24.0, 80.9, 75.0),
+}
+_BY_SEED = ("seed", "stage2.stage1_from", "stage2.ensemble")
+
+
+class Run(NamedTuple):
+    path: epath.Path
+    config: dict[str, Any]
+    images: list[str]
+    groups: list[str]
+    outcomes: list[metrics.Outcome]
+
+
+def read_runs(paths: Sequence[str]) -> list[Run]:
+    """Each path is a work directory, or a sweep's folder of them."""
+    runs = []
+    for path in map(epath.Path, paths):
+        patterns = (OUTCOMES, f"*/{OUTCOMES}", f"*/*/{OUTCOMES}")
+        found = next(filter(None, (sorted(path.glob(pattern)) for pattern in patterns)), None)
+        if not found:
+            raise InputError(f"{path}: holds no finished run")
+        for file in found:
+            try:
+                names, groups, spliced, logits, counts = zip(
+                    *json.loads(file.read_text())["rows"], strict=True
+                )
+                outcomes = list(
+                    map(metrics.Outcome, spliced, logits, map(metrics.Confusion._make, counts))
+                )
+            except (ValueError, KeyError, TypeError) as error:
+                raise InputError(f"{file}: is damaged; `urn evaluate` writes it again") from error
+            config = configs.flatten(workdirs.read_config(file.parent))
+            runs.append(Run(file.parent, config, list(names), list(groups), outcomes))
+    return runs
+
+
+def _figures(runs: Sequence[Run], rows: Sequence[int] | np.ndarray) -> np.ndarray:
+    """By run and metric, in percent."""
+    summaries = (metrics.summarize([run.outcomes[i] for i in rows]) for run in runs)
+    return 100 * np.array([[summary[key] for key in PAPER_METRICS] for summary in summaries], float)
+
+
+def compare(runs: Sequence[Run]) -> list[Row]:
+    """Runs that differ only by seed make one row. Differences are from the first row."""
+    alike: dict[str, list[Run]] = {}
+    for run in runs:
+        alike.setdefault(
+            repr({k: v for k, v in run.config.items() if k not in _BY_SEED}), []
+        ).append(run)
+    groups, rows = list(alike.values()), []
+    base = groups[0]
+    draws = list(bootstrap.resamples(base[0].groups))
+    resampled = np.array([_figures(base, draw).mean(0) for draw in draws]) if groups[1:] else None
+    for group in groups:
+        name = re.sub(r"[/_-]?seed\d+$", "", str(group[0].path))
+        figures = _figures(group, range(len(group[0].images)))
+        row: Row = {"run": name, "seeds": len(group)}
+        for key, values in zip(PAPER_METRICS, figures.T, strict=True):
+            spread = f" ± {values.std(ddof=1):.1f}" if len(values) > 1 else ""
+            row[key] = None if np.isnan(values).any() else f"{values.mean():.1f}{spread}"
+        if group is not base and all(run.images == base[0].images for run in group):
+            gaps = np.array([_figures(group, draw).mean(0) for draw in draws]) - resampled
+            means = figures.mean(0) - _figures(base, range(len(base[0].images))).mean(0)
+            for i, key in ((0, "f1"), (2, "auc")):
+                if row[key]:
+                    low, high = bootstrap.interval(gaps[:, i])
+                    row[f"{key} change, 95%"] = f"{means[i]:+.1f} ({low:+.1f} to {high:+.1f})"
+        rows.append(row)
+    for sets in dict.fromkeys(_sets(run.config) for run in runs):
+        if sets in QUOTED:
+            quoted = dict(zip(PAPER_METRICS, map(str, QUOTED[sets]), strict=True))
+            trained = f"{' + '.join(sets[1:])} to " if sets[1:] else ""
+            rows.append({"run": f"paper, {trained}{sets[0]} (quoted)", **quoted})
+    return rows
+
+
+def _sets(config: dict[str, Any]) -> tuple[str, ...]:
+    return config["data.name"], *sorted(
+        entry.partition(":")[0] for entry in config["data.train_on"]
+    )
+
+
+def formatted(rows: Sequence[Row], form: str) -> str:
+    if form in ("terminal", "markdown"):
+        return markdown(rows)
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    cells = [keys, *([str(row.get(key) or "") for key in keys] for row in rows)]
+    if form == "csv":
+        csv.writer(text := io.StringIO()).writerows(map(spreadsheet_safe, line) for line in cells)
+        return text.getvalue().rstrip()
+    special = {"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}", "±": r"$\pm$"}
+    escapes = str.maketrans(special | {mark: f"\\{mark}" for mark in "&%$#_{}"})
+    head, *body = (" & ".join(cell.translate(escapes) for cell in line) + r" \\" for line in cells)
+    columns = "l" + "r" * (len(keys) - 1)
+    return "\n".join([rf"\begin{{tabular}}{{{columns}}}", head, r"\hline", *body, r"\end{tabular}"])

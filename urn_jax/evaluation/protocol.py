@@ -1,0 +1,94 @@
+"""What every protocol takes and gives."""
+
+import dataclasses
+import io
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from etils import epath
+from matplotlib.figure import Figure
+
+from urn_jax import files, hosts
+from urn_jax.data.samples import Example, Sample
+from urn_jax.evaluation import metrics, scoring
+from urn_jax.inference import Detector
+
+Row = dict[str, Any]
+PAPER_METRICS = ("f1", "mcc", "auc", "acc")
+
+
+class Result(NamedTuple):
+    """`rows` are the table. `details` go into the JSON beside them."""
+
+    rows: list[Row]
+    figure: Figure
+    details: Mapping[str, Any] = {}
+
+
+@dataclasses.dataclass(frozen=True)
+class Changed:
+    """A test sample after post-processing. `change` also gets its number, to seed any noise."""
+
+    sample: Sample
+    number: int
+    change: Callable[[Example, int], Example]
+
+    @property
+    def name(self) -> str:
+        return self.sample.name
+
+    @property
+    def group(self) -> str:
+        return self.sample.group
+
+    @property
+    def panel(self) -> str:
+        return self.sample.panel
+
+    @property
+    def spliced(self) -> bool:
+        return self.sample.spliced
+
+    def load(self) -> Example:
+        return self.change(self.sample.load(), self.number)
+
+
+def outcomes_after(
+    detector: Detector, samples: Sequence[Sample], change: Callable[[Example, int], Example]
+) -> list[metrics.Outcome]:
+    return scoring.score(detector, [Changed(s, i, change) for i, s in enumerate(samples)]).final
+
+
+def figures(detector: Detector, outcomes: Sequence[metrics.Outcome]) -> Row:
+    """The paper's four metrics, and the share of each class that the threshold flags."""
+    summary = metrics.summarize(outcomes)
+    flags = metrics.flag_rates(outcomes, detector.weights.calibration)
+    return {**{key: summary[key] for key in PAPER_METRICS}, **flags}
+
+
+def markdown(rows: Sequence[Row]) -> str:
+    """A table whose columns line up in a terminal too."""
+
+    def shown(value: Any) -> str:
+        return (
+            "undefined" if value is None else f"{value:.3f}" if type(value) is float else str(value)
+        )
+
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    cells = [keys, *([shown(row.get(key, "")) for key in keys] for row in rows)]
+    widths = [max(len(line[i]) for line in cells) for i in range(len(keys))]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in cells)
+
+
+def save(name: str, result: Result, detector: Detector, out: epath.Path) -> None:
+    """Writes `name` as .json, .md and .png."""
+    if hosts.is_leader():
+        about = {
+            "weights": detector.weights.digest,
+            "calibrated": detector.weights.calibration.calibrated,
+        }
+        result.figure.savefig(picture := io.BytesIO(), format="png")
+        files.write_bytes(out / f"{name}.png", picture.getvalue())
+        files.write_bytes(out / f"{name}.md", f"{markdown(result.rows)}\n".encode())
+        files.write_json(out / f"{name}.json", {**about, "rows": result.rows, **result.details})

@@ -1,0 +1,118 @@
+"""The quality of a run's uncertainty, and how it grows with the number of samples."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from matplotlib.figure import Figure
+
+from urn_jax.data.samples import Sample
+from urn_jax.evaluation import metrics, protocol, reliability, scoring
+from urn_jax.inference import Detector
+
+SAMPLE_COUNTS = (2, 4, 8, 16, 32)
+NEAR = 8
+
+_PIXELS = 2_000_000
+_IMAGES_FOR_COUNTS = 120
+
+
+class Pixels(NamedTuple):
+    """A random share of all pixels. `near` is within `NEAR` of a true or predicted junction."""
+
+    truth: np.ndarray
+    final: np.ndarray
+    coarse: np.ndarray
+    measure: np.ndarray
+    near: np.ndarray
+
+
+def _collect(detector: Detector, samples: Sequence[Sample]) -> tuple[Pixels, list[metrics.Outcome]]:
+    rng, parts, outcomes = np.random.default_rng(0), [], []
+    share = min(1, _PIXELS / sum(sample.load().mask.size for sample in samples))
+    for (_, truth), found in scoring.predictions(detector, samples):
+        marked = (truth | found.mask | (found.coarse > 0.5)).view(np.uint8)
+        near = cv2.dilate(marked, np.ones((2 * NEAR + 1,) * 2, np.uint8)) > 0
+        kept = rng.random(truth.shape) < share
+        parts.append(
+            [a[kept] for a in (truth, found.probability, found.coarse, found.measure, near)]
+        )
+        outcomes.append(
+            metrics.Outcome(bool(truth.any()), found.logit, metrics.Confusion.of(found.mask, truth))
+        )
+    return Pixels(*map(np.concatenate, zip(*parts, strict=True))), outcomes
+
+
+def _regions(pixels: Pixels) -> dict[str, Pixels]:
+    near = {"near junctions": Pixels(*(part[pixels.near] for part in pixels))}
+    return {"all pixels": pixels, **(near if pixels.near.any() else {})}
+
+
+def _curves(pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
+    return reliability.sparsification(pixels.measure, np.abs(pixels.coarse - pixels.truth))
+
+
+def _rows(
+    detector: Detector, samples: Sequence[Sample]
+) -> tuple[list[protocol.Row], Pixels, list[metrics.Outcome]]:
+    """Calibration is the final model's. The uncertainty is stage 1's, so the errors are too."""
+    pixels, outcomes = _collect(detector, samples)
+    summary = metrics.summarize(outcomes)
+    about = {"samples": detector.weights.config.sampling.samples, "images": len(samples)}
+    rows = [
+        {
+            **about,
+            "region": name,
+            **reliability.calibration(part.final, part.truth),
+            "error_auroc": reliability.error_auroc(part.measure, (part.coarse > 0.5) != part.truth),
+            "ause": float(np.subtract(*_curves(part)).mean()),
+            "f1": summary["f1"],
+            "auc": summary["auc"],
+            "gflop": detector.gigaflops(),
+        }
+        for name, part in _regions(pixels).items()
+    ]
+    return rows, pixels, outcomes
+
+
+def _with_samples(detector: Detector, count: int) -> Detector:
+    """On one canvas, or compiling would take most of the time."""
+    canvas = min(detector.weights.config.canvases, key=np.prod)
+    changes = {"sampling.samples": str(count), "canvases": str((canvas,))}
+    return Detector(detector.weights.overridden(changes))
+
+
+def run(
+    detector: Detector, samples: Sequence[Sample], counts: Sequence[int] = SAMPLE_COUNTS
+) -> protocol.Result:
+    rows, pixels, outcomes = _rows(detector, samples)
+    some = np.sort(np.random.default_rng(0).permutation(len(samples))[:_IMAGES_FOR_COUNTS])
+    by_count = [
+        _rows(_with_samples(detector, count), [samples[i] for i in some])[0][-1] for count in counts
+    ]
+    logits, spliced = scoring.logits_and_labels(outcomes)
+    scores = np.array([detector.weights.calibration.score(logit) for logit in logits])
+    risks = reliability.risks(-np.abs(scores - 0.5), (scores > 0.5) != spliced)
+
+    figure = Figure((14, 3.4), layout="constrained")
+    believed, removed, covered, counted = figure.subplots(1, 4)
+    believed.plot((0, 1), (0, 1), ":", color="grey")
+    for name, part in _regions(pixels).items():
+        believed.plot(*reliability.diagram(part.final, part.truth)[:2], "o-", label=name)
+        ours, oracle = _curves(part)
+        (line,) = removed.plot(ours, label=name)
+        removed.plot(oracle, ":", color=line.get_color(), label="oracle")
+    covered.plot(np.arange(1, len(risks) + 1) / len(risks), risks, label="images")
+    for key in ("f1", "auc", "error_auroc") if by_count else ():
+        labels = [f"{row['samples']}\n{row['gflop']:.1f}" for row in by_count]
+        counted.plot(labels, np.array([row[key] for row in by_count], float), "o-", label=key)
+    believed.set(title="Reliability", xlabel="probability", ylabel="frequency")
+    removed.set(title="Sparsification", xlabel="% of pixels removed", ylabel="error left")
+    covered.set(title="Risk and coverage", xlabel="share answered", ylabel="error rate")
+    counted.set(title="Number of samples", xlabel="samples, and GFLOP")
+    for axes in (axes for axes in figure.axes if axes.lines):
+        axes.legend()
+    return protocol.Result(
+        rows + by_count, figure, {"aurc": float(risks.mean()), "risks": risks.tolist()}
+    )
