@@ -14,7 +14,7 @@ def get_config() -> ConfigDict:
     config = compact_defaults()
     config.data.name = "drawn"
     config.data.validation = 0.2
-    config.data.crops = ((48, 128),)
+    config.stage1.crops = config.stage2.crops = ((48, 128),)
     config.batch_size = 8
     config.stage1.steps = 1400
     config.stage2.steps = 250

@@ -1,6 +1,7 @@
 """Settings of a run: the defaults, config files, command-line overrides, and checks."""
 
 import ast
+import copy
 import dataclasses
 import difflib
 import json
@@ -14,8 +15,11 @@ from ml_collections import ConfigDict, config_dict
 from urn_jax.errors import InputError
 from urn_jax.model import Architecture
 from urn_jax.uncertainty import Sampling
+from urn_jax.uncertainty.sampling import CUSTOM
 
 T = TypeVar("T")
+
+_FUNCTION_KEYS = ("sampler", "measure")
 
 
 def defaults() -> ConfigDict:
@@ -29,25 +33,34 @@ def defaults() -> ConfigDict:
         "weight_decay": 0.0,
         "clip_norm": 0.0,
         "average": 0.0,
+        "loss": {"bce": 0.7, "dice": 0.3, "image": 0.35, "positive": 8.0},
+        "crops": ((64, 128),),
     }
+    sampling = dataclasses.asdict(Sampling())
+    for key in _FUNCTION_KEYS:
+        sampling[key] = config_dict.FieldReference(sampling[key], object)
     return ConfigDict(
         {
             "seed": 0,
             "batch_size": 8,
             "model": dataclasses.asdict(Architecture()),
-            "sampling": dataclasses.asdict(Sampling()),
-            "loss": {"bce": 0.7, "dice": 0.3, "image": 0.35, "positive": 8.0},
+            "sampling": sampling,
             "imagenet_weights": "timm/resnet50.tv_in1k",
             "init_from": "",
-            "stage1": {**stage, "steps": config_dict.placeholder(int)},
-            "stage2": {**stage, "steps": config_dict.placeholder(int), "stage1_from": ""},
+            "stage1": {**copy.deepcopy(stage), "steps": config_dict.placeholder(int)},
+            "stage2": {
+                **stage,
+                "steps": config_dict.placeholder(int),
+                "stage1_from": "",
+                "ensemble": (),
+            },
             "select": "last",
             "data": {
                 "name": "folder",
                 "root": "",
+                "train_on": (),
                 "biofors_root": "",
                 "resize": 256,
-                "crops": ((64, 128),),
                 "validation": 0.1,
                 "validation_groups": (),
                 "quarter_turns": 0.5,
@@ -61,7 +74,7 @@ def defaults() -> ConfigDict:
                 "drawn": 0.15,
                 "validation": 0,
             },
-            "canvases": ((64, 256), (128, 512), (256, 256), (512, 128), (384, 512)),
+            "canvases": ((64, 256), (64, 640), (128, 512), (256, 320), (384, 512)),
             "checkpoint_every": 500,
             "keep_checkpoints": 2,
             "validate_every": 500,
@@ -89,11 +102,11 @@ def compact_defaults() -> ConfigDict:
     config.sampling.update(samples=4, measure="entropy")
     config.imagenet_weights = ""
     config.batch_size = 16
-    config.loss.update(positive=3.0, dice=0.7, image=0.04)
     config.data.update(resize=0, quarter_turns=0.0, degrade=0.03)
     config.forge.share = 0.75
     for stage, rate in ((config.stage1, 7e-3), (config.stage2, 1.5e-3)):
         stage.optimizer = "muon"
+        stage.loss.update(positive=3.0, dice=0.7, image=0.04)
         stage.update(learning_rate=rate, warmup=0.03, decay=0.6, weight_decay=0.03, clip_norm=1.0)
     return config
 
@@ -156,7 +169,11 @@ def build(kind: type[T], config: ConfigDict, section: str) -> T:
 def check(config: ConfigDict) -> None:
     """Raises an `InputError` for a value that no run could use."""
     stride = build(Architecture, config, "model").stride
-    build(Sampling, config, "sampling")
+    sampling = build(Sampling, config, "sampling")
+    if sampling.sampler == "ensemble" and sampling.samples != 1 + len(config.stage2.ensemble):
+        raise InputError(
+            "config: sampling.samples must count this run and those in stage2.ensemble"
+        )
     flat = flatten(config)
 
     def whole_shapes(shapes: Any) -> bool:
@@ -179,7 +196,11 @@ def check(config: ConfigDict) -> None:
         ("stage1.optimizer stage2.optimizer", lambda s: s in ("adam", "muon"), "'adam' or 'muon'"),
         ("select", lambda s: s in ("last", "best"), "'last' or 'best'"),
         ("data.resize", lambda n: n >= 0 and n % stride == 0, f"0 or a multiple of {stride}"),
-        ("data.crops canvases", whole_shapes, f"(height, width) pairs in multiples of {stride}"),
+        (
+            "stage1.crops stage2.crops canvases",
+            whole_shapes,
+            f"(height, width) pairs in multiples of {stride}",
+        ),
     ]
     for keys, holds, expected in rules:
         for key in keys.split():
@@ -196,13 +217,33 @@ def with_absolute_paths(config: ConfigDict) -> ConfigDict:
     config = from_dict(config.to_dict())
     for key in ("data.root", "data.biofors_root", "stage2.stage1_from"):
         _assign(config, key, absolute(config[key]))
-    for key in ("forge.panels", "forge.microscopy"):
+    sets = (entry.partition(":") for entry in config.data.train_on)
+    config.data.train_on = tuple(f"{name}:{absolute(root)}" for name, _, root in sets)
+    for key in ("forge.panels", "forge.microscopy", "stage2.ensemble"):
         _assign(config, key, tuple(map(absolute, config[key])))
     return config
 
 
+def stored(config: ConfigDict) -> ConfigDict:
+    """A copy with names in place of a user's own functions."""
+    config = from_dict(config.to_dict())
+    for key in _FUNCTION_KEYS:
+        if callable(function := config.sampling[key]):
+            config.sampling[key] = CUSTOM + getattr(function, "__name__", "unnamed")
+    return config
+
+
+def with_functions(config: ConfigDict, source: ConfigDict) -> ConfigDict:
+    """The inverse of `stored`, given a config that has functions of those names."""
+    config = from_dict(config.to_dict())
+    for key in _FUNCTION_KEYS:
+        if config.sampling[key] == stored(source).sampling[key]:
+            config.sampling[key] = source.sampling[key]
+    return config
+
+
 def to_json(config: ConfigDict) -> dict[str, Any]:
-    return dict(json.loads(config.to_json()))
+    return dict(json.loads(json.dumps(stored(config).to_dict())))
 
 
 def _frozen(value: Any) -> Any:
@@ -210,7 +251,7 @@ def _frozen(value: Any) -> Any:
 
 
 def _parse(text: str, current: Any) -> Any:
-    if isinstance(current, str):
+    if isinstance(current, str) or callable(current):
         return text
     if current == () and not text.startswith(
         ("(", "[")

@@ -17,12 +17,13 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from urn_jax import config as configs
 from urn_jax import programs, runtime, tiling
 from urn_jax.errors import InputError
+from urn_jax.files import PathLike
 from urn_jax.images import Mask, Pixels
-from urn_jax.model import Architecture, Stage1, Stage2, Variables
+from urn_jax.model import Architecture, Stage2, Variables
 from urn_jax.model.decoder import with_merged_kernels
 from urn_jax.model.features import Images
 from urn_jax.model.padding import Plane, Sizes
-from urn_jax.uncertainty import MEASURES, Sampling, mc_dropout
+from urn_jax.uncertainty import Network, Sampling
 from urn_jax.uncertainty.measures import mean_and_deviation
 from urn_jax.weights import Weights
 
@@ -33,11 +34,12 @@ _MAX_WAITING_PIXELS = 1 << 24
 
 
 class Maps(NamedTuple):
-    """Final logits; the logit of stage 1's mean probability; its samples' standard deviation."""
+    """Final logits; the logit of stage 1's mean probability; its standard deviation; and y_u."""
 
     logits: Plane
     coarse: Plane
     deviation: Plane
+    measure: Plane
 
 
 def predict(
@@ -50,15 +52,15 @@ def predict(
     key: PRNGKeyArray,
 ) -> Maps:
     """Samples stage 1 and refines the result. Without `stage2`, the mean is the result."""
-    samples = mc_dropout(Stage1(arch), stage1, images, sizes, key, sampling.samples)
+    samples = sampling.draw(Network(arch, stage1), images, sizes, key)
     mean, deviation = mean_and_deviation(samples)
     # 1 − mean would round to zero where stage 1 is sure, and tie all such images.
     coarse = jnp.log(mean + 1e-30) - jnp.log(mean_and_deviation(-samples)[0] + 1e-30)
+    mask, uncertainty = sampling.guidance(samples)
     if stage2 is None:
-        return Maps(coarse, coarse, deviation)
-    guidance = MEASURES[sampling.measure](samples)
-    logits = jnp.asarray(Stage2(arch).apply(stage2, images, *guidance, sizes))
-    return Maps(logits, coarse, deviation)
+        return Maps(coarse, coarse, deviation, uncertainty)
+    logits = jnp.asarray(Stage2(arch).apply(stage2, images, mask, uncertainty, sizes))
+    return Maps(logits, coarse, deviation, uncertainty)
 
 
 @functools.cache
@@ -80,6 +82,7 @@ class Prediction:
         probability: Of each pixel lying on a junction.
         uncertainty: Standard deviation of stage 1's sampled probabilities.
         coarse: Their mean: the result of stage 1 alone.
+        measure: The uncertainty that stage 2 is given, by the config's `sampling.measure`.
         logit: The largest pixel logit, before calibration.
         coarse_logit: The same for stage 1 alone.
         score: The calibrated image score, in [0, 1].
@@ -90,6 +93,7 @@ class Prediction:
     probability: HostPlane
     uncertainty: HostPlane
     coarse: HostPlane
+    measure: HostPlane
     logit: float
     coarse_logit: float
     score: float
@@ -133,9 +137,16 @@ class Detector:
         self._programs: dict[tiling.Shape, Callable[..., Array]] = {}
 
     @classmethod
-    def load(cls, weights: str | os.PathLike[str] | None = None) -> "Detector":
-        """From a work directory, a weights file, or by default the weights in the package."""
-        return cls(Weights.load(weights))
+    def load(cls, weights: PathLike | None = None, config: PathLike | None = None) -> "Detector":
+        """From a work directory, a weights file, or by default the weights in the package.
+
+        A run with a sampler or measure of a user's own needs the `config` file that defines it.
+        """
+        loaded = Weights.load(weights)
+        if config:
+            restored = configs.with_functions(loaded.config, configs.load(os.fspath(config)))
+            loaded = dataclasses.replace(loaded, config=restored)
+        return cls(loaded)
 
     @property
     def threshold(self) -> float:
@@ -170,6 +181,12 @@ class Detector:
         flush()
         yield from map(self._finish, jobs)
 
+    def gigaflops(self) -> float:
+        """The arithmetic for 256×256 pixels, as XLA counts it: a cost that no machine affects."""
+        images, program = np.zeros((1, 256, 256, 3), np.uint8), _stacked(self._arch, self._sampling)
+        lowered = jax.jit(program).lower(self._stages, images, None, self._seed)
+        return float((lowered.cost_analysis() or lowered.compile().cost_analysis())["flops"]) / 1e9
+
     def revised(self, prediction: Prediction, probability: HostPlane) -> Prediction:
         """The prediction, scored again after edges with a known cause were taken out of its map."""
         logit, peak = prediction.logit, float(probability.max())
@@ -202,8 +219,8 @@ class Detector:
         inputs = jax.device_put((images, None if self._side else sizes), self._split)
         arguments, settings = (self._stages, *inputs, self._seed), (self._arch, self._sampling)
         if canvas not in self._programs:
-            program = programs.remembered(_stacked(*settings), repr(settings), *arguments)
-            self._programs[canvas] = program
+            name = None if self._sampling.is_custom else repr(settings)
+            self._programs[canvas] = programs.remembered(_stacked(*settings), name, *arguments)
         maps = np.asarray(self._programs[canvas](*arguments))
         for result, (job, tile) in zip(maps, work, strict=False):
             job.maps[:, *tile.write] = result[:, *tile.keep]
@@ -213,11 +230,12 @@ class Detector:
         def full_size(plane: HostPlane) -> HostPlane:
             return cv2.resize(plane, job.shape[::-1])
 
-        logits, coarse, deviation = job.maps
+        logits, coarse, deviation, measure = job.maps
         return Prediction(
             probability=full_size(0.5 + 0.5 * np.tanh(logits / 2)),
             uncertainty=full_size(deviation),
             coarse=full_size(0.5 + 0.5 * np.tanh(coarse / 2)),
+            measure=full_size(measure),
             coarse_logit=float(coarse.max()),
             calibrated=self.weights.calibration.calibrated,
             **self._judged(float(logits.max())),

@@ -23,11 +23,14 @@ def _code_digest() -> str:
     return digest.hexdigest()
 
 
-def remembered(function: Callable[..., Any], name: str, *arguments: Any) -> Callable[..., Any]:
+def remembered(
+    function: Callable[..., Any], name: str | None, *arguments: Any
+) -> Callable[..., Any]:
     """`jax.jit(function)` for arguments like these, traced once for all processes that share a
-    compilation cache. `name` must say everything that the function depends on beside its code."""
+    compilation cache. `name` must say everything that the function depends on beside the package's
+    code. It is None where that is more than a name can say."""
     cache = jax.config.values["jax_compilation_cache_dir"]
-    if not cache or "://" in cache or jax.device_count() > 1:
+    if not (cache and name) or "://" in cache or jax.device_count() > 1:
         return jax.jit(function)
     shapes = jax.tree.map(lambda x: (x.shape, x.dtype.name), arguments)
     settings = jax.default_backend(), jax.config.values["jax_default_matmul_precision"]

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,12 @@ class Weights:
     def digest(self) -> str:
         return fingerprint((self.stage1, self.stage2))
 
+    def overridden(self, overrides: Mapping[str, str]) -> "Weights":
+        """Run with other settings, for which the threshold was not set."""
+        config = configs.overridden(self.config, overrides)
+        unproven = dataclasses.replace(self.calibration, false_alarm_rate=None, pristine=0)
+        return dataclasses.replace(self, config=config, calibration=unproven)
+
     def to_bytes(self) -> bytes:
         stages = {"stage1": self.stage1, "stage2": self.stage2 or {}}
         arrays = traverse_util.flatten_dict(stages, sep="/")
@@ -49,7 +56,9 @@ class Weights:
             "name": self.name,
             "digest": self.digest,
             "config": {
-                k: v for k, v in configs.flatten(self.config).items() if k.startswith(_KEPT)
+                k: v
+                for k, v in configs.flatten(configs.stored(self.config)).items()
+                if k.startswith(_KEPT)
             },
             "calibration": dataclasses.asdict(self.calibration),
         }

@@ -15,7 +15,7 @@ FORMAT = 1
 # These change how a run is carried out, or how long it is, but not which run it is.
 _FREE_KEYS = frozenset(
     {"checkpoint_every", "keep_checkpoints", "validate_every", "log_every", "profile", "select"}
-    | {"data.workers", "model.remat", "canvases"}
+    | {"data.workers", "model.remat", "sampling.chunk", "canvases"}
     | {f"stage{n}.{length}" for n in (1, 2) for length in ("steps", "epochs")}
 )
 _OURS = ("stage?/*", "weights.safetensors", "metrics.json", "examples.png")
@@ -51,7 +51,7 @@ def check_same_run(workdir: epath.Path, config: ConfigDict, data_digest: str) ->
     stored = _stored(workdir)
     if not any(workdir.glob("stage?/*")) and not (workdir / "weights.safetensors").exists():
         return  # It stopped before its first checkpoint, so there is nothing to lose.
-    old, new = configs.flatten(read_config(workdir)), configs.flatten(config)
+    old, new = configs.flatten(read_config(workdir)), configs.flatten(configs.stored(config))
     changed = [key for key in new if key not in _FREE_KEYS and old[key] != new[key]]
     if changed:
         lines = "".join(f"\n  {key}: {old[key]!r} there, {new[key]!r} now" for key in changed)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from flax import traverse_util
 
 from tests.helpers import ROOT, TINY_CONFIG, assert_trees_close, logged, tiny_config
 from urn_jax.training.train import train
@@ -44,12 +45,18 @@ def pair(start, **second):
     return start(*flags, "--process=0"), start(*flags, "--process=1", **second)
 
 
+def parameters(run):
+    """But for a bias that its norm cancels: Adam magnifies the rounding in its gradient."""
+    weights = Weights.load(run)
+    arrays = traverse_util.flatten_dict({"1": weights.stage1, "2": weights.stage2})
+    return {path: array for path, array in arrays.items() if path[-1] != "shortcut_bias"}
+
+
 def assert_same_training(got, expected):
     for stage in (1, 2):
         for tag in ("train/loss", "train/gradient_norm"):
             assert logged(got, stage, tag) == pytest.approx(logged(expected, stage, tag), rel=2e-3)
-    ours, theirs = Weights.load(got), Weights.load(expected)
-    assert_trees_close((ours.stage1, ours.stage2), (theirs.stage1, theirs.stage2), 1e-3)
+    assert_trees_close(parameters(got), parameters(expected), 1e-3)
     ours, theirs = (json.loads((run / "metrics.json").read_text()) for run in (got, expected))
     for key in ("spliced", "pristine", "f1", "auc"):
         assert ours[key] == pytest.approx(theirs[key], abs=0.01)

@@ -15,7 +15,7 @@ def batches(config, steps, **share):
 
 @pytest.mark.parametrize("resize", [0, 32])
 def test_global_batches_do_not_depend_on_processes_or_restarts(dataset, resize):
-    config = tiny_config(dataset, data__resize=resize, data__crops="((24, 48), (32, 16))")
+    config = tiny_config(dataset, data__resize=resize, stage1__crops="((24, 48), (32, 16))")
     whole = batches(config, range(6))
     halves = [batches(config, range(2, 6), process=i, processes=2) for i in range(2)]
     for expected, *parts in zip(whole[2:], *halves, strict=True):

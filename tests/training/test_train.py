@@ -70,8 +70,10 @@ def test_a_stage_2_on_an_older_stage_1_is_refused(dataset, run):
 
 def test_a_changed_config_is_refused_with_its_keys(dataset, run):
     before = contents(run)
-    with pytest.raises(InputError, match=r"(?s)different run.*loss\.dice: .*seed: 0 there, 1 now"):
-        train(tiny_config(dataset, seed=1, loss__dice=0.1), run)
+    with pytest.raises(
+        InputError, match=r"(?s)different run.*seed: 0 there, 1 now.*stage1\.loss\.dice: "
+    ):
+        train(tiny_config(dataset, seed=1, stage1__loss__dice=0.1), run)
     assert contents(run) == before
 
 

@@ -8,6 +8,7 @@ from urn_jax.cli import batch
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     batch.add_arguments(parser)
     parser.add_argument("--weights", metavar="WORKDIR", help="a run of your own, or a weights file")
+    parser.add_argument("--config", help="defines those weights' own sampler, if they have one")
     parser.add_argument("--panel", action="store_true", help="each file is one cropped panel")
 
 
@@ -20,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
 
     runtime.tune_process()
     folder, paths = batch.folder_and_inputs(args)
-    detector = Detector.load(args.weights)
+    detector = Detector.load(args.weights, args.config)
 
     def add(path: str) -> str | None:
         pages = screen(path, detector, as_panel=args.panel)

@@ -98,6 +98,12 @@ def _listed(data: ConfigDict) -> layouts.TrainTest:
     return found
 
 
+def _other(data: ConfigDict, entry: str) -> ConfigDict:
+    """The settings of a data set that `data.train_on` gives as NAME:ROOT."""
+    name, _, root = entry.partition(":")
+    return ConfigDict({**data.to_dict(), "name": name, "root": root})
+
+
 def load_test(config: ConfigDict) -> Sequence[Sample]:
     drawn = _drawn(config.data)
     return drawn.test if drawn else _listed(config.data)[1]
@@ -109,6 +115,8 @@ def load(config: ConfigDict) -> tuple[Splits, Forge]:
     if drawn := _drawn(data):
         return drawn, Forge(Library())
     listed, test = _listed(data)
+    if data.train_on:
+        listed = [sample for entry in data.train_on for sample in _listed(_other(data, entry))[0]]
     library = Library.from_folders(config.forge.panels, config.forge.microscopy)
     library = library.plus((s.group, s.image) for s in listed if not s.spliced)
     held = set(data.validation_groups) or hold_out(listed, data.validation, config.seed)

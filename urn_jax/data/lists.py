@@ -28,8 +28,8 @@ def _resolve(root: Path, text: str) -> Path:
     return root / text.strip().strip('"').replace("\\", "/")
 
 
-def _papers(root: Path) -> dict[Path, str]:
-    """Each image's paper, from the optional `origins.csv`."""
+def _origins(root: Path) -> dict[Path, tuple[str, str]]:
+    """Each image's paper and source panel, from the optional `origins.csv`."""
     path = root / "origins.csv"
     if not path.exists():
         return {}
@@ -37,12 +37,15 @@ def _papers(root: Path) -> dict[Path, str]:
     rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
     if not {"image", "paper"} <= set(rows.fieldnames):
         raise InputError(f"{path}: the first line must name the columns image,paper")
-    return {_resolve(root, row["image"]): row["paper"].strip() for row in rows}
+    return {
+        _resolve(root, row["image"]): (row["paper"].strip(), row.get("panel", "").strip())
+        for row in rows
+    }
 
 
 def read_list(path: Path) -> list[FileSample]:
     root, samples = path.parent, []
-    papers = _papers(root)
+    origins = _origins(root)
     for number, line in enumerate(map(str.strip, read_text(path).splitlines()), 1):
         if not line or line.startswith("#"):
             continue
@@ -53,5 +56,5 @@ def read_list(path: Path) -> list[FileSample]:
         mask = () if fields["mask"].lower() == "none" else _resolve(root, fields["mask"])
         if spliced and not mask:
             raise InputError(f"{path}, line {number}: {image.name} is spliced but has no mask")
-        samples.append(FileSample(image, spliced, mask, papers.get(image, "")))
+        samples.append(FileSample(image, spliced, mask, *origins.get(image, ())))
     return samples

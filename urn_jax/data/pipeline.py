@@ -29,7 +29,8 @@ class Examples:
         config, data = self.config, self.config.data
         rng = np.random.default_rng((config.seed, self.stage, index))
         # The shape changes from step to step, never within a batch.
-        shape = data.crops[index // config.batch_size % len(data.crops)]
+        crops = config[f"stage{self.stage}"].crops
+        shape = crops[index // config.batch_size % len(crops)]
         if rng.random() < config.forge.share:
             example = self.forge.draw(rng, None if data.resize else shape).example
         else:

@@ -19,12 +19,18 @@ class Example(NamedTuple):
 
 
 class Sample(Protocol):
-    """An example that is not in memory yet. Samples of one `group`, a paper, are kept together."""
+    """An example that is not in memory yet.
+
+    Samples of one `group`, a paper, are kept in one split. Those of one `panel` are resampled
+    together.
+    """
 
     @property
     def name(self) -> str: ...
     @property
     def group(self) -> str: ...
+    @property
+    def panel(self) -> str: ...
     @property
     def spliced(self) -> bool: ...
     def load(self) -> Example: ...
@@ -44,6 +50,7 @@ class FileSample:
     spliced: bool
     truth: Path | tuple[Box, ...] = ()
     paper: str = ""
+    source: str = ""
 
     @property
     def name(self) -> str:
@@ -52,6 +59,10 @@ class FileSample:
     @property
     def group(self) -> str:
         return self.paper or self.name
+
+    @property
+    def panel(self) -> str:
+        return f"{self.paper}/{self.source}" if self.source else self.name
 
     def load(self) -> Example:
         image = read_image(self.image)

@@ -62,6 +62,8 @@ def _merge(upsample: Any, kernel: Any, matrix: Any) -> tuple[Any, Any]:
 
 def with_merged_kernels(variables: Mapping[str, Any]) -> dict[str, Any]:
     """A stage's variables, plus the decoder's merged kernels, for weights that no longer change."""
+    if "params" not in variables:  # An ensemble.
+        return {name: with_merged_kernels(member) for name, member in variables.items()}
     merged = {
         name: {"kernels": _merge(block["upsample"], block["conv1"], block["shortcut"])}
         for name, block in variables["params"].items()

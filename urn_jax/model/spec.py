@@ -2,6 +2,9 @@
 
 import dataclasses
 
+_IN_ENCODER = ("uggc", "self_attention", "none")
+_IN_DECODER = ("uema", "self_attention", "cross_attention", "depthwise", "none")
+
 
 @dataclasses.dataclass(frozen=True)
 class Architecture:
@@ -22,6 +25,14 @@ class Architecture:
             between samples.
         neighbours: Adjacent patches in UGGC's graph, 4 or 8.
         attention_pools: For each of the first decoder blocks, the pooling of its UEMA.
+        encoder_module: Beside each of stage 2's encoder units. This and the next six switches are
+            the ablations of Table 5.
+        local: Join adjacent patches only, rather than all pairs.
+        knn: Where not `local`, join each patch to those nearest to it by features.
+        directed: Keep only edges from a confident patch to an uncertain one.
+        weighted: By the difference in uncertainty, rather than by 1.
+        decoder_module: After stage 2's decoder blocks.
+        encoder_uema: Put a UEMA after each encoder unit too.
         dtype: Type of activations. Parameters and statistics are always float32.
         remat: Recompute each block's activations in the backward pass, to save memory.
     """
@@ -37,6 +48,13 @@ class Architecture:
     first_dropout: int = 0
     neighbours: int = 4
     attention_pools: tuple[int, ...] = (1, 1, 2)
+    encoder_module: str = "uggc"
+    local: bool = True
+    knn: bool = False
+    directed: bool = True
+    weighted: bool = True
+    decoder_module: str = "uema"
+    encoder_uema: bool = False
     dtype: str = "float32"
     remat: bool = False
 
@@ -56,6 +74,9 @@ class Architecture:
                 len(self.attention_pools) <= len(self.decoder_widths)
                 and all(p > 0 and (2 << k) % p == 0 for k, p in enumerate(self.attention_pools))
             ),
+            f"encoder_module must be one of {_IN_ENCODER}": self.encoder_module in _IN_ENCODER,
+            f"decoder_module must be one of {_IN_DECODER}": self.decoder_module in _IN_DECODER,
+            "knn needs local=False": not (self.knn and self.local),
             "dtype must be 'float32' or 'bfloat16'": self.dtype in ("float32", "bfloat16"),
         }
         for rule, holds in rules.items():

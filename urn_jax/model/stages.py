@@ -12,6 +12,7 @@ from urn_jax.model.convolution import pointwise
 from urn_jax.model.decoder import DecoderBlock, Head
 from urn_jax.model.encoder import EncoderUnit
 from urn_jax.model.features import FEATURES, Images
+from urn_jax.model.graphs import EdgeRule
 from urn_jax.model.layers import Dropout, no_dropout
 from urn_jax.model.padding import Extent, Map, Plane, Sizes, inside
 from urn_jax.model.spec import Architecture
@@ -20,6 +21,25 @@ from urn_jax.model.uggc import UGGC
 
 Variables = dict[str, Any]
 """A stage's Flax collections: `params` and `batch_stats`."""
+
+
+def _refine_unit(
+    arch: Architecture, k: int, train: bool, x: Map, y: Map, uncertainty: Map, extent: Extent
+) -> Map:
+    """What stage 2 adds to encoder unit `k`, whose input is `x` and whose output is `y`."""
+    pool = arch.stride >> k + 1  # Attention in the encoder works on the deepest grid.
+    if arch.encoder_module == "uggc":
+        edges = "local" if arch.local else "nearest" if arch.knn else "all"
+        rule = EdgeRule(arch.directed, arch.weighted)
+        uggc = UGGC(arch.widths[k], arch.neighbours, edges, rule, name=f"uggc{k}")
+        y = nn.relu(y + uggc(x, uncertainty, extent))
+    elif arch.encoder_module == "self_attention":
+        y = nn.relu(
+            UEMA(pool, train, "self_attention", name=f"attention{k}")(y, uncertainty, extent)
+        )
+    if arch.encoder_uema:
+        y = nn.relu(UEMA(pool, train, name=f"encoder_uema{k}")(y, uncertainty, extent))
+    return y
 
 
 def _encode_and_decode(
@@ -33,10 +53,10 @@ def _encode_and_decode(
     """The U-shaped trunk, with UGGC and UEMA where there is an uncertainty map to guide them."""
     extent = Extent.of(sizes, x.shape[1], arch.stride)
     x, skips = x.astype(arch.dtype), []
-    for k, width in enumerate(arch.widths):
+    for k in range(len(arch.widths)):
         y = EncoderUnit(arch, k, train, name=f"encoder{k}")(x, extent)
         if uncertainty is not None:
-            y = nn.relu(y + UGGC(width, arch.neighbours, name=f"uggc{k}")(x, uncertainty, extent))
+            y = _refine_unit(arch, k, train, x, y, uncertainty, extent)
         x = dropout(y, k) if k >= arch.first_dropout else y
         skips.append(x)
 
@@ -45,8 +65,13 @@ def _encode_and_decode(
     for k, width in enumerate(arch.decoder_widths):
         skip = skips.pop() if skips else None
         x = block(width, train, dropout, len(arch.widths) + k, name=f"decoder{k}")(x, skip, extent)
-        if uncertainty is not None and k < len(arch.attention_pools):
-            x = UEMA(arch.attention_pools[k], train, name=f"uema{k}")(x, uncertainty, extent)
+        if (
+            uncertainty is not None
+            and k < len(arch.attention_pools)
+            and arch.decoder_module != "none"
+        ):
+            attention = UEMA(arch.attention_pools[k], train, arch.decoder_module, name=f"uema{k}")
+            x = attention(x, uncertainty, extent)
     return Head(doubles=len(arch.decoder_widths) < len(arch.widths), name="head")(x)
 
 

@@ -45,15 +45,32 @@ def attend(
 
 
 class UEMA(nn.Module):
-    """Attention whose queries know the uncertainty. Its gated result is added to `x`."""
+    """Attention whose queries know the uncertainty. Its gated result is added to `x`.
+
+    The other kinds are Table 5's. "self_attention" has plain queries, "cross_attention" has
+    queries from the uncertainty alone, and both lack Eq. 6. "depthwise" is Eq. 6 alone.
+    """
 
     pool: int
     train: bool
+    kind: str = "uema"
 
     @nn.compact
     def __call__(self, x: Map, uncertainty: Map, extent: Extent) -> Map:
         plain = average_pool(x, self.pool)
-        enhanced = self.enhance(plain, uncertainty, extent)
+        z = plain
+        if self.kind != "depthwise":
+            asking = (
+                plain if self.kind == "self_attention" else self.enhance(plain, uncertainty, extent)
+            )
+            z = self.attention(asking, plain, extent)
+        if self.kind in ("uema", "depthwise"):
+            z = self.refine(z, extent)
+        return x + repeat(extent.clear(Gate(name="gate")(z)), self.pool)
+
+    @nn.nowrap
+    def attention(self, asking: Map, plain: Map, extent: Extent) -> Map:
+        """Eq. 5 with its projections."""
         batch, _, _, channels = plain.shape
 
         def project(name: str, y: Map) -> Tokens:
@@ -61,20 +78,20 @@ class UEMA(nn.Module):
             return pointwise(y, matrix).reshape(batch, -1, channels)
 
         attended = attend(
-            project("query", enhanced),
+            project("query", asking),
             project("key", plain),
             project("value", plain),
             extent.mask(plain).reshape(batch, -1),
         )
-        refined = self.refine(attended.reshape(plain.shape), extent)
-        return x + repeat(extent.clear(Gate(name="gate")(refined)), self.pool)
+        return attended.reshape(plain.shape)
 
     @nn.nowrap
     def enhance(self, x: Map, uncertainty: Map, extent: Extent) -> Map:
         """Eq. 4: BN(x + Conv1(AveragePool(y_u)))."""
         pooled = average_pool(uncertainty, uncertainty.shape[1] // x.shape[1])
         lifted = pooled * self.param("lift", lecun_normal, (1, x.shape[-1]))[0]
-        return BatchNorm(self.train, name="enhance_bn")(x + lifted.astype(x.dtype), extent)
+        joined = lifted if self.kind == "cross_attention" else x + lifted
+        return BatchNorm(self.train, name="enhance_bn")(joined.astype(x.dtype), extent)
 
     @nn.nowrap
     def refine(self, z: Map, extent: Extent) -> Map:

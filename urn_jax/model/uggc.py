@@ -15,12 +15,13 @@ import jraph
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from urn_jax.model import graphs
 from urn_jax.model.convolution import pointwise
+from urn_jax.model.graphs import EdgeRule, Nodes
 from urn_jax.model.layers import Gate, lecun_normal
 from urn_jax.model.padding import Extent, Map
 from urn_jax.model.pooling import average_pool
 
-Nodes = Float[Array, "nodes channels"]
 Weights = Float[Array, " edges"]
 
 # The self-loop, then pairs of opposite directions.
@@ -72,15 +73,19 @@ def _sum_incoming(edges: Array, receivers: Array, count: int) -> Array:
 
 
 def adjacency(
-    grid: Grid, uncertainty: Float[Array, " nodes"], valid: Bool[Array, " nodes"]
+    grid: Grid,
+    uncertainty: Float[Array, " nodes"],
+    valid: Bool[Array, " nodes"],
+    rule: EdgeRule = EdgeRule(),
 ) -> Weights:
     """Eq. 1 with Eq. 3's normalisation: D^-½ (A + I) D^-½, as a weight for each edge.
 
     The edge i→j weighs max(u_j − u_i, 0): the uncertain node receives from the confident one.
     """
     loops = np.arange(grid.size * (grid.neighbours + 1)) < grid.size
+    real = (grid.senders() != np.arange(grid.size)).ravel()
     weigh = jraph.GraphNetwork(
-        update_edge_fn=lambda _, i, j, __: nn.relu(j["u"] - i["u"]) * i["valid"] + loops,
+        update_edge_fn=lambda _, i, j, __: rule(i["u"], j["u"]) * (real & i["valid"]) + loops,
         update_node_fn=lambda _, sent, degree, __: jax.lax.rsqrt(degree),
         aggregate_edges_for_nodes_fn=_sum_incoming,
     )
@@ -119,6 +124,8 @@ class UGGC(nn.Module):
 
     features: int
     neighbours: int = 4
+    edges: str = "local"
+    rule: EdgeRule = EdgeRule()
 
     @nn.compact
     def __call__(self, x: Map, uncertainty: Map, extent: Extent) -> Map:
@@ -126,13 +133,20 @@ class UGGC(nn.Module):
         batch, rows, columns, channels = patches.shape
         grid = Grid(rows, columns, self.neighbours)
         uncertainty = average_pool(uncertainty, uncertainty.shape[1] // rows)
-        weights = jax.vmap(functools.partial(adjacency, grid))(
-            uncertainty.reshape(batch, -1), extent.mask(patches).reshape(batch, -1)
-        ).astype(x.dtype)
 
-        # No activation separates the layers, so all three hops can run at the narrow width.
-        hop = functools.partial(jax.vmap(functools.partial(propagate, grid)), weights)
-        nodes = jax.lax.fori_loop(0, 3, lambda _, y: hop(y), patches.reshape(batch, -1, channels))
+        def hops(nodes: Nodes, u: Array, valid: Array) -> Nodes:
+            if self.edges == "local":
+                weights = adjacency(grid, u, valid, self.rule).astype(x.dtype)
+                hop: graphs.Hop = functools.partial(propagate, grid, weights)
+            elif self.edges == "nearest":
+                hop = graphs.nearest(self.rule, u, valid, nodes)
+            else:
+                hop = graphs.all_pairs(self.rule, u, valid)
+            # No activation separates the layers, so all three hops can run at the narrow width.
+            return jnp.asarray(jax.lax.fori_loop(0, 3, lambda _, y: hop(y), nodes))
+
+        per_node = uncertainty.reshape(batch, -1), extent.mask(patches).reshape(batch, -1)
+        nodes = jax.vmap(hops)(patches.reshape(batch, -1, channels), *per_node)
         for i, width in enumerate((channels, self.features, self.features), 1):
             nodes = pointwise(
                 nodes, self.param(f"layer{i}", lecun_normal, (nodes.shape[-1], width))

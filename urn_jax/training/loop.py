@@ -43,7 +43,7 @@ class Run:
 
 
 @functools.cache
-def _jitted(step: Callable[..., Any], recipe: Recipe) -> Any:
+def jitted(step: Callable[..., Any], recipe: Recipe) -> Any:
     whole = runtime.shardings(jax.devices())[1]
     return jax.jit(functools.partial(step, recipe), out_shardings=whole, donate_argnums=0)
 
@@ -63,9 +63,9 @@ def sharded(batch: Batch) -> Batch:
 def compiled_step(recipe: Recipe, frozen: Variables | None) -> Step:
     """Stage 1's step, or stage 2's over a `frozen` stage 1. It consumes the state it is given."""
     if frozen is None:
-        return _jitted(stage1_step, recipe)
+        return jitted(stage1_step, recipe)
     return functools.partial(
-        _jitted(stage2_step, recipe), frozen=replicated(with_merged_kernels(frozen))
+        jitted(stage2_step, recipe), frozen=replicated(with_merged_kernels(frozen))
     )
 
 

@@ -17,18 +17,31 @@ from urn_jax.training.checkpoints import Checkpoints
 from urn_jax.training.losses import LossWeights
 from urn_jax.training.steps import Recipe, TrainState, initial_state
 from urn_jax.uncertainty import Sampling
+from urn_jax.uncertainty.network import members
 from urn_jax.weights import Weights
+
+# The keys of `model` that decide stage 1's variables.
+_TRUNK = (
+    "features",
+    "stem_kernel",
+    "bottleneck",
+    "widths",
+    "depths",
+    "line_context",
+    "decoder_widths",
+)
 
 
 def recipe(config: ConfigDict, stage: int, images: int) -> Recipe:
     """A stage's settings, for a training split of `images`."""
     settings = config[f"stage{stage}"].to_dict()
     epochs, steps = settings.pop("epochs"), settings.pop("steps")
-    settings.pop("stage1_from", None)
+    for key in ("loss", "crops", "stage1_from", "ensemble"):
+        settings.pop(key, None)
     return Recipe(
         configs.build(Architecture, config, "model"),
         configs.build(Sampling, config, "sampling"),
-        configs.build(LossWeights, config, "loss"),
+        configs.build(LossWeights, config, f"stage{stage}.loss"),
         steps=-(-epochs * images // config.batch_size) if steps is None else steps,
         **settings,
     )
@@ -45,18 +58,17 @@ def state_shapes(stage: int, recipe: Recipe) -> Any:
 
 
 def _check_fits(source: str, theirs: ConfigDict, ours: ConfigDict) -> None:
-    free = ("dtype", "remat", "dropout_rate", "first_dropout", "neighbours", "attention_pools")
-    if keys := [k for k in ours.model if k not in free and ours.model[k] != theirs.model[k]]:
+    if keys := [key for key in _TRUNK if ours.model[key] != theirs.model[key]]:
         raise InputError(f"{source}: its network differs in model.{', model.'.join(keys)}")
 
 
 def first_state(config: ConfigDict, recipe: Recipe, frozen: Variables | None) -> TrainState:
     """Stage 1 starts from ImageNet, and stage 2 from stage 1, unless `init_from` has both."""
-    inherited = frozen or {}
+    inherited = members(frozen or {})[0]
     if config.init_from:
         weights = Weights.load(None if config.init_from == "shipped" else config.init_from)
         _check_fits(config.init_from, weights.config, config)
-        inherited = weights.stage1 if frozen is None else weights.stage2 or frozen
+        inherited = members(weights.stage1)[0] if frozen is None else weights.stage2 or inherited
     elif frozen is None and config.imagenet_weights:
         inherited = imagenet.load(config.imagenet_weights)
     state = jax.device_get(_random_state(1 if frozen is None else 2, recipe, config.seed))
@@ -70,14 +82,15 @@ def first_state(config: ConfigDict, recipe: Recipe, frozen: Variables | None) ->
     return state._replace(variables=variables, average=state.average and variables)
 
 
-def borrowed_stage1(config: ConfigDict) -> Variables:
-    """The result of the stage 1 in the run at `stage2.stage1_from`."""
+def borrowed_stage1(config: ConfigDict, workdir: str) -> Variables:
+    """The result of another run's stage 1."""
 
     def read() -> Variables:
-        source = epath.Path(config.stage2.stage1_from)
+        source = epath.Path(workdir)
         source = source if (source / "config.json").exists() else source.parent
         theirs = workdirs.read_config(source)
         _check_fits(str(source), theirs, config)
+        theirs.sampling = config.sampling  # Stage 1 does not depend on it, and it may name code.
         made_by = recipe(theirs, 1, workdirs.training_images(source))
         like, saved = state_shapes(1, made_by), None
         if (source / "stage1").is_dir():

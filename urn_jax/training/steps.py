@@ -12,7 +12,7 @@ from jaxtyping import Array, PRNGKeyArray, Scalar
 
 from urn_jax.model import Architecture, Stage1, Stage2, Variables
 from urn_jax.training.losses import LossWeights, splice_loss
-from urn_jax.uncertainty import MEASURES, Sampling, mc_dropout
+from urn_jax.uncertainty import Network, Sampling
 from urn_jax.uncertainty.dropout import bernoulli
 
 Batch = Mapping[str, Any]
@@ -143,9 +143,8 @@ def stage2_step(
 ) -> tuple[TrainState, Scalars]:
     """Trains the refining network on samples of the `frozen` stage 1, which is only read."""
     images, sizes, sampling = batch["images"], batch.get("sizes"), recipe.sampling
-    key = state.step_key()
-    samples = mc_dropout(Stage1(recipe.arch), frozen, images, sizes, key, sampling.samples)
-    coarse, uncertainty = MEASURES[sampling.measure](samples)
+    samples = sampling.draw(Network(recipe.arch, frozen), images, sizes, state.step_key())
+    coarse, uncertainty = sampling.guidance(samples)
 
     def forward(variables: Variables, **mode: Any) -> Any:
         return Stage2(recipe.arch).apply(variables, images, coarse, uncertainty, sizes, **mode)

@@ -25,6 +25,7 @@ from urn_jax.training import preemption, starting
 from urn_jax.training.checkpoints import Checkpoints
 from urn_jax.training.loop import Run, train_stage
 from urn_jax.training.steps import Recipe, TrainState
+from urn_jax.uncertainty.network import ensemble_of
 from urn_jax.weights import FILE_NAME, Weights, fingerprint
 
 log = logging.getLogger(__name__)
@@ -51,11 +52,12 @@ def train(config: ConfigDict, workdir: str | os.PathLike[str]) -> Weights:
 
         with preemption.watch() as asked:
             ticks = itertools.count()
+            others = [starting.borrowed_stage1(config, other) for other in config.stage2.ensemble]
             if config.stage2.stage1_from:
-                stage1 = starting.borrowed_stage1(config)
+                stage1 = starting.borrowed_stage1(config, config.stage2.stage1_from)
             else:
                 stage1 = _complete(run, first, None, record, lambda: asked(next(ticks)))
-            stage2 = None
+            stage1, stage2 = ensemble_of([stage1, *others]), None
             if second.steps:
                 stage2 = _complete(run, second, stage1, record, lambda: asked(next(ticks)))
 

@@ -1,0 +1,37 @@
+"""Train the paper's ablations, on one stage 1 for each seed. The same command resumes."""
+
+import argparse
+from pathlib import Path
+
+from urn_jax.cli import cluster, train
+from urn_jax.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    train.add_arguments(parser)
+    parser.add_argument("--cases", nargs="+", metavar="CASE", help="default: all of Table 5")
+    parser.add_argument("--seeds", nargs="+", type=int, metavar="N", help="default: the config's")
+    parser.add_argument("--list", action="store_true", help="number the tasks, and run none")
+    parser.add_argument("--task", type=int, metavar="N", help="run one, as for a SLURM array")
+
+
+def run(args: argparse.Namespace) -> int:
+    with cluster.joined(args):
+        import jax
+
+        from urn_jax import config as configs
+        from urn_jax.training import ablations
+        from urn_jax.training.train import log, train
+
+        config = configs.load(args.config, args.overrides)
+        workdir = args.workdir or f"runs/{Path(args.config).stem}-ablations"
+        tasks = ablations.tasks(args.cases or list(ablations.CASES), args.seeds or [config.seed])
+        runs = dict(enumerate(ablations.run_of(config, workdir, *task) for task in tasks))
+        if args.task not in (None, *runs):
+            raise InputError(f"--task must be from 0 to {len(runs) - 1}")
+        for number in runs if args.task is None else [args.task]:
+            log.info("%d %s", number, runs[number][1])
+            if not args.list:
+                train(*runs[number])
+                jax.clear_caches()
+    return 0
