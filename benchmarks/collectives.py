@@ -1,0 +1,82 @@
+"""Counts what a data-parallel training step sends between devices, and estimates its scaling.
+
+    python -m benchmarks.collectives [--config=scisp_c] [--devices=8]
+
+The devices are simulated and nothing is run, so the times are estimates from the stated rates.
+"""
+
+import argparse
+import collections
+import math
+import re
+from typing import Any, NamedTuple
+
+import jax
+
+from urn_jax import config as configs
+from urn_jax import runtime
+from urn_jax.training import loop, starting, steps
+
+FLOPS = 60e12
+# Devices: bytes a second that each can send, and seconds for one collective however small.
+LINKS = {8: (200e9, 15e-6), 64: (25e9, 60e-6)}
+
+
+class Collective(NamedTuple):
+    kind: str
+    shapes: list[tuple[int, ...]]
+
+
+def compiled(config: Any, stage: int) -> Any:
+    recipe, (split, whole) = starting.recipe(config, stage, 1), runtime.shardings(jax.devices())
+    size = (config.data.resize,) * 2 if config.data.resize else config[f"stage{stage}"].crops[0]
+    rows = {"images": ((*size, 3), "uint8"), "masks": (size, "bool")}
+    rows |= {} if config.data.resize else {"sizes": ((2,), "int32")}
+    batch = {
+        name: jax.ShapeDtypeStruct((config.batch_size, *shape), dtype, sharding=split)
+        for name, (shape, dtype) in rows.items()
+    }
+    state, *frozen = jax.tree.map(
+        lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=whole),
+        [starting.state_shapes(stage, recipe), starting.state_shapes(1, recipe).variables][:stage],
+    )
+    step = (steps.stage1_step, steps.stage2_step)[stage - 1]
+    return loop.jitted(step, recipe).lower(state, batch, *frozen).compile()
+
+
+def collectives(text: str) -> list[Collective]:
+    kinds = "all-reduce|all-gather|all-to-all|collective-permute|reduce-scatter"
+    return [
+        Collective(
+            kind, [tuple(map(int, re.findall(r"\d+", s))) for s in re.findall(r"\[(.*?)\]", result)]
+        )
+        for result, kind in re.findall(rf"= (.*?) ({kinds})(?:-start)?\(", text)
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--config", default="scisp_c")
+    parser.add_argument("--devices", type=int, default=8)
+    parser.add_argument("--images", type=int, default=8, help="for each device")
+    args = parser.parse_args()
+    jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_num_cpu_devices", args.devices)
+    config = configs.load(args.config, {"batch_size": str(args.devices * args.images)})
+    for stage in (1, 2):
+        program = compiled(config, stage)
+        found, flops = collectives(program.as_text()), program.cost_analysis()["flops"]
+        shapes = [shape for collective in found for shape in collective.shapes]
+        sent, kinds = 4 * sum(map(math.prod, shapes)), collections.Counter(c.kind for c in found)
+        print(
+            f"Stage {stage}: {dict(kinds)}, {sent / 1e6:.1f} MB, {flops / 1e9:.0f} GFLOP a device"
+        )
+        print(f"  largest array: {max(shapes, key=math.prod)}")
+        for devices, (rate, latency) in LINKS.items():
+            talking = 2 * sent * (devices - 1) / devices / rate + len(found) * latency
+            efficiency = 1 / (1 + talking * FLOPS / flops)
+            print(f"  {devices} devices, estimated: {devices * efficiency:.1f}× one")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+"""Times what users call, on drawn inputs that nothing was tuned to.
+
+    python -m benchmarks.interfaces [GROUP…]
+
+Commands are timed whole, start-up included, after one run that warms the compilation cache.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from tests.manuscripts import Pdf, blot, figure
+from tests.provenance.photos import photo
+from urn_jax.data.degradations import jpeg
+
+
+def command(label: str, *words: str, warm: bool = True) -> None:
+    """Peak memory is read from the kernel by a small parent, which this large process is not."""
+    parent = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=-3); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    line = [sys.executable, "-c", parent, sys.executable, "-m", "urn_jax", *words]
+    for _ in range(1 + warm):
+        start = time.perf_counter()
+        peak = int(subprocess.check_output(line))
+    print(f"{label:52} {time.perf_counter() - start:7.2f} s {peak / 2**20:5.2f} GB", flush=True)
+
+
+def rate(label: str, work: Callable[[int], object], count: int) -> None:
+    work(0)
+    start = time.perf_counter()
+    for i in range(count):
+        work(i)
+    each = (time.perf_counter() - start) / count
+    print(f"{label:52} {1e3 * each:7.1f} ms, {1 / each:.0f} a second", flush=True)
+
+
+def start_up() -> None:
+    command("urn --help", "--help")
+
+
+def detector() -> None:
+    from urn_jax import Detector
+
+    loaded = Detector.load()
+    for shape, count in (((20, 200), 50), ((100, 400), 50), ((3000, 4000), 1)):
+        image = np.resize(blot(0, (20, 200)), (*shape, 3))
+        rate(f"Detector, {shape[1]}×{shape[0]}", lambda _, image=image: loaded(image), count)
+
+
+def data() -> None:
+    import grain
+
+    from urn_jax import config
+    from urn_jax.data import datasets, pipeline
+
+    command("urn forge, 1,000 images", "forge", "--out=set", warm=False)
+    for label, name in (("decode and augment", "scisp_c"), ("forge", "compact")):
+        settings = config.load(name, {"data.root": "set", "forge.validation": "0"})
+        splits, forge = datasets.load(settings)
+        listed = grain.MapDataset.source(splits.train).repeat()
+        rate(f"{label}, one thread", pipeline.Examples(settings, 1, listed, forge), 2000)
+
+
+def paper(path: str, seed: int) -> None:
+    """20 pages, with 6 figures of 8 blots."""
+    pdf, rng = Pdf(), np.random.default_rng(seed)
+    for page in range(20):
+        shapes = rng.integers((30, 150), (90, 500), (8 * (page % 3 == 2), 2)).tolist()
+        panels = [blot(int(rng.integers(2**31)), shape) for shape in shapes]
+        pdf.page(pdf.image(jpeg(figure(panels)[0], 90), 20, 20, 0.6) if panels else "")
+    pdf.save(path)
+
+
+def detect() -> None:
+    Image.fromarray(blot(0)).save("panel.png")
+    os.mkdir("papers")
+    for seed in range(10):
+        paper(f"papers/{seed}.pdf", seed)
+    command("urn detect, one panel", "detect", "panel.png", "--panel", "--out=report")
+    command("urn detect, 20 pages with 48 blots", "detect", "papers/0.pdf", "--out=report")
+    command("urn detect, 10 such papers", "detect", "papers", "--out=report", warm=False)
+
+
+def retrieval() -> None:
+    from benchmarks.splices import pasted
+
+    rng, shape = np.random.default_rng(0), (256, 384)
+    for folder in ("photos", "queries"):
+        os.mkdir(folder)
+    for i in range(40):
+        image, _ = pasted(rng, photo(i, shape), photo(i + 40, shape))
+        Image.fromarray(image).save(f"queries/{i}.jpg", quality=85)
+    for first, size in ((0, 800), (800, 8000)):
+        for seed in range(first, size):
+            Image.fromarray(photo(seed, shape)).save(f"photos/{seed}.jpg", quality=90)
+        shutil.rmtree("index", ignore_errors=True)
+        command(f"urn index, {size:,} photographs", "index", "photos", "--index=index", warm=False)
+        print(f"  on disk: {sum(p.stat().st_size for p in Path('index').rglob('*')) / 1e6:.0f} MB")
+        command("  the same again, unchanged", "index", "photos", "--index=index", warm=False)
+        command(
+            "  urn trace, 40 queries",
+            "trace",
+            "queries",
+            "--index=index",
+            "--out=traced",
+            warm=False,
+        )
+
+
+def main() -> None:
+    groups = {group.__name__: group for group in (start_up, detector, data, detect, retrieval)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", default=groups, help=", ".join(groups))
+    names = parser.parse_args().groups
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for name in names:
+            groups[name]()
+
+
+if __name__ == "__main__":
+    main()
