@@ -185,7 +185,8 @@ class Detector:
         """The arithmetic for 256×256 pixels, as XLA counts it: a cost that no machine affects."""
         images, program = np.zeros((1, 256, 256, 3), np.uint8), _stacked(self._arch, self._sampling)
         lowered = jax.jit(program).lower(self._stages, images, None, self._seed)
-        return float((lowered.cost_analysis() or lowered.compile().cost_analysis())["flops"]) / 1e9
+        costs: Any = lowered.cost_analysis() or lowered.compile().cost_analysis()
+        return float(costs["flops"]) / 1e9
 
     def revised(self, prediction: Prediction, probability: HostPlane) -> Prediction:
         """The prediction, scored again after edges with a known cause were taken out of its map."""
