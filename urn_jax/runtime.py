@@ -1,6 +1,7 @@
 """The process's devices, and its settings for speed."""
 
 import ctypes
+import functools
 import platform
 from collections.abc import Sequence
 from typing import Any
@@ -19,6 +20,7 @@ def shardings(devices: Sequence[Any]) -> tuple[NamedSharding, NamedSharding]:
     return NamedSharding(mesh, PartitionSpec("batch")), NamedSharding(mesh, PartitionSpec())
 
 
+@functools.cache
 def tune_process() -> None:
     """Settings that affect the whole process. Commands apply them; the library never does."""
     if not jax.config.values["jax_compilation_cache_dir"]:
@@ -28,6 +30,13 @@ def tune_process() -> None:
     if platform.libc_ver()[0] == "glibc":
         # XLA allocates its scratch memory anew for each call on a CPU. By default glibc hands
         # large blocks back to the kernel, and every step pays to fault gigabytes in again.
-        mallopt = ctypes.CDLL(None).mallopt
+        libc = ctypes.CDLL(None)
         for option, value in ((_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, -1), (_M_ARENA_MAX, 1)):
-            mallopt(option, value)
+            libc.mallopt(option, value)
+
+        # What the compiler has freed is too scattered for a step to reuse, so that does go back.
+        def trim(event: str, duration_secs: float, **details: Any) -> None:
+            if event.endswith("backend_compile_duration") and duration_secs > 1:
+                libc.malloc_trim(0)
+
+        jax.monitoring.register_event_duration_secs_listener(trim)

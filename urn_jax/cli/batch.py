@@ -3,14 +3,16 @@
 import argparse
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from urn_jax.errors import InputError
 
 if TYPE_CHECKING:
     from urn_jax.report.folder import Folder
+
+T = TypeVar("T")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +32,12 @@ def folder_and_inputs(args: argparse.Namespace) -> tuple["Folder", list[str]]:
     if not paths or any(map(folder.owns, args.paths)):
         raise InputError(f"{args.out}: an input is part of the report there. Choose another --out")
     return folder, paths
+
+
+def progress(pictures: Iterable[T], total: int) -> Iterable[T]:
+    from tqdm import tqdm
+
+    return tqdm(pictures, total=total, unit="picture", disable=None, delay=1)
 
 
 def each(paths: Sequence[str], work: Callable[[str], str | None]) -> int:

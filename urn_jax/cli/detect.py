@@ -32,9 +32,10 @@ def run(args: argparse.Namespace) -> int:
         duplicates.gathering(args.out) as panels,
     ):
         status = batch.each(paths, add)
-        index = panels.commit()
-        for found in reuse.find(index):
-            report.add_reuse(index, found)
+        index = panels.commit(batch.progress)
+        for found in batch.progress(reuse.find(index), len(index)):
+            for one in found:
+                report.add_reuse(index, one)
     flags = [panel["flagged"] for entry in report.inputs for panel in entry["panels"]]
     print(f"{sum(flags)} of {len(flags)} panels flagged ({detector.weights.calibration}).")
     if others := sum(len(entry["observations"]) for entry in report.inputs):

@@ -14,8 +14,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
     from urn_jax.documents.figures import input_files
     from urn_jax.provenance import collection, indexing
 
@@ -31,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     with indexing.writing(args.index) as writer:
         status = batch.each(input_files(args.paths), refresh)
         deleted = collection.forget_deleted(writer, args.paths)
-        index = writer.commit(lambda items, n: tqdm(items, total=n, unit="picture", disable=None))
+        index = writer.commit(batch.progress)
     print(
         f"{args.index}: {len(index):,} pictures. Files: {sum(changed):,} new or changed, "
         f"{changed.count(False):,} unchanged, {deleted:,} deleted"

@@ -16,7 +16,7 @@ from urn_jax.documents import limits
 from urn_jax.documents.pieces import Matrix, Piece, Unreadable, affine, onto, outline, shown
 
 _POINT = 12_700  # English Metric Units
-_READABLE = (*images.SUFFIXES, ".gif", ".jfif", ".tmp", ".bin")
+_READABLE = (*images.SUFFIXES, ".gif", ".jfif", ".tmp")
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 

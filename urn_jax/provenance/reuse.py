@@ -59,12 +59,16 @@ def _reuses_of(index: Index, entry: int) -> list[Reuse]:
     ]
 
 
-def find(index: Index) -> Iterator[Reuse]:
-    """Each pair once."""
-    seen = set()
+def find(index: Index) -> Iterator[list[Reuse]]:
+    """For each entry in turn: reuse within it, and its best match that is not known yet.
+
+    So n copies of a panel make about n findings, and not every pair of them.
+    """
+    seen: set[frozenset[int]] = set()
     with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
         for start in range(0, len(index), 32):
             entries = range(start, min(start + 32, len(index)))
             for found in pool.map(lambda entry: _reuses_of(index, entry), entries):
-                yield from (reuse for reuse in found if frozenset(reuse[:2]) not in seen)
-                seen |= {frozenset(reuse[:2]) for reuse in found}
+                new = [r for r in found if r.first != r.second and frozenset(r[:2]) not in seen]
+                seen.update(frozenset(reuse[:2]) for reuse in new[:1])
+                yield new[:1] + [reuse for reuse in found if reuse.first == reuse.second]
