@@ -1,3 +1,4 @@
+import ast
 import re
 import subprocess
 import sys
@@ -6,14 +7,15 @@ from tests.helpers import ROOT, TINY_CONFIG
 
 
 def test_devices_exchange_sums_and_never_activations():
-    """What they send does not grow with the batch."""
-
-    def traffic(images):
-        words = f"-m benchmarks.collectives --devices=2 --images={images}".split()
-        command = [sys.executable, *words, f"--config={TINY_CONFIG}"]
-        output = subprocess.check_output(command, cwd=ROOT, text=True)
-        return re.findall(r"Stage \d: \{(.*?)\}.*\n.*largest array: (.*)", output)
-
-    small, large = traffic(2), traffic(5)
-    assert small == large
-    assert [re.findall(r"[a-z-]+", kinds) for kinds, _ in small] == [["all-reduce"]] * 2
+    """With 101 images for each device, any array that has a batch axis would show it."""
+    words = [
+        "-m",
+        "benchmarks.collectives",
+        "--devices=2",
+        "--images=101",
+        f"--config={TINY_CONFIG}",
+    ]
+    output = subprocess.check_output([sys.executable, *words], cwd=ROOT, text=True)
+    stages = re.findall(r"Stage \d: (\{.*\}).*\n.*largest array: (.*)", output)
+    assert [list(ast.literal_eval(kinds)) for kinds, _ in stages] == [["all-reduce"]] * 2
+    assert all(side % 101 for _, shape in stages for side in ast.literal_eval(shape))

@@ -57,13 +57,17 @@ class Sampling:
         """One `vmap` over the samples' numbers. Whatever does not depend on the number, such as
         the layers before the first dropout, is thus computed once."""
         sampler = SAMPLERS[self.sampler] if isinstance(self.sampler, str) else self.sampler
-        one, numbers = (
-            functools.partial(sampler, network, images, sizes, key),
-            jnp.arange(self.samples),
-        )
-        if 0 < self.chunk < self.samples:
-            return jnp.asarray(jax.lax.map(one, numbers, batch_size=self.chunk))
-        return jax.vmap(one)(numbers)
+        numbers = jnp.arange(self.samples)
+
+        def of_one(image: Images, size: Sizes | None) -> Plane:
+            sample = functools.partial(sampler, network, image, size, key)
+            if 0 < self.chunk < self.samples:
+                return jnp.asarray(jax.lax.map(sample, numbers, batch_size=self.chunk))[:, 0]
+            return jax.vmap(sample)(numbers)[:, 0]
+
+        # With images as the outer axis, a convolution's batch stays split over the devices.
+        singles = jax.tree.map(lambda x: x[:, None], (images, sizes))
+        return jax.vmap(of_one, out_axes=1)(*singles)
 
     def guidance(self, samples: Samples) -> tuple[Plane, Plane]:
         """y_m and y_u, the two maps that stage 2 takes."""
