@@ -97,7 +97,10 @@ def recall(rows: list[Row], role: str, depth: int = 1) -> float:
 
 def tables(groups: dict[str, list[Row]], rows: list[Row]) -> str:
     def line(*cells: Any) -> str:
-        shown = (f"{cell:.1%}" if isinstance(cell, float) else str(cell) for cell in cells)
+        shown = (
+            f"{cell:.1%}".replace("nan%", "") if isinstance(cell, float) else str(cell)
+            for cell in cells
+        )
         return f"| {' | '.join(shown)} |"
 
     def heading(*cells: str) -> list[str]:

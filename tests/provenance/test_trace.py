@@ -111,3 +111,11 @@ def test_bad_queries_are_named(trace):
     for entry, cause in zip(entries, cases, strict=True):
         assert cause in entry["error"]
         assert entry["path"] in entry["error"]
+
+
+def test_a_donor_that_fills_most_of_the_picture_is_no_host(trace):
+    image = photo(1)
+    image[50:] = photo(2)[:110]
+    Image.fromarray(image).save("query.png")
+    (entry,) = trace("query.png")
+    assert (verified(entry["host"]), verified(entry["donor"])) == (["1"], ["2"])

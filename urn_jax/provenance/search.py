@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from urn_jax.documents.boxes import Box
+from urn_jax.documents.kinds import is_blot
 from urn_jax.images import Mask, Pixels
 from urn_jax.provenance import descriptors, lanes, poses
 from urn_jax.provenance.index import Index
@@ -18,6 +19,7 @@ from urn_jax.provenance.verification import Evidence, Verifier, same_pose
 _SCALES = (1.2, 0.83, 1.44, 0.69, 1.73, 2.07, 0.58, 2.5)
 _SMALL = 2500
 _SHORTLIST = 200
+_GRAIN = 25
 _CONVINCING_VOTES = 4
 
 
@@ -49,17 +51,17 @@ class Query(NamedTuple):
     barred: Collection[int] = ()
 
 
-def is_verified(evidence: Evidence, points: int, is_blot: bool) -> bool:
+def is_verified(evidence: Evidence, points: int, blot: bool) -> bool:
     """Matched points must agree on a pose, and pixels under it. Blots must share their grain."""
-    if is_blot:
-        return points >= 3 and evidence.grain >= 25
+    if blot:
+        return points >= 3 and evidence.grain >= _GRAIN
     # Two specimens of one kind agree along stretches of their outlines, and loosely.
     convincing = evidence.share >= 0.3 or (evidence.shared >= 60 and evidence.fit >= 0.6)
     return points >= 3 and evidence.shared >= 12 and evidence.fit >= 0.25 and convincing
 
 
-def _score(evidence: Evidence, is_blot: bool) -> float:
-    if is_blot:  # Bands agree locally with those of any blot.
+def _score(evidence: Evidence, blot: bool) -> float:
+    if blot:  # Bands agree locally with those of any blot.
         return 10 * evidence.likeness + 0.1 * evidence.shared + max(evidence.grain, 0)
     return evidence.shared + evidence.likeness + 10 * evidence.closeness
 
@@ -134,11 +136,13 @@ def search(
                 continue
             match = Match(candidate.entry, 1e-3 * candidate.votes / (1 + candidate.votes))
             if budget and candidate.votes > min(0.2 * candidates[0].votes, _CONVINCING_VOTES):
-                evidence = verifier.weigh(index.pixels(candidate.entry), candidate)
+                evidence = verifier.weigh(source := index.pixels(candidate.entry), candidate)
                 tried, budget = [*tried, candidate], budget - 1
                 if not allowed(candidate._replace(matrix=evidence.matrix)):
                     continue
                 verified = is_verified(evidence, len(candidate.inliers), query.is_blot)
+                # If either looks like a blot, agreeing bands prove nothing.
+                verified = verified and (evidence.grain >= _GRAIN or not is_blot(source))
                 score = float(match.score + _score(evidence, query.is_blot))
                 match = Match(candidate.entry, score, verified, evidence)
             found[match.entry] = max(found.get(match.entry, match), match, key=rank)

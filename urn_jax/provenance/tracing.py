@@ -144,6 +144,10 @@ def _choose_host(
     return host, changed, copies
 
 
+def _is_within(match: Match, mask: Mask) -> bool:
+    return bool(match.evidence and match.verified and mask[match.evidence.agreeing].mean() > 0.5)
+
+
 def trace(index: Index, query: Query, mask: Mask | None, fallback: Callable[[], Regions]) -> Traced:
     """With no `mask` and no host in the index, `fallback` says where to look for donors."""
     everything = np.ones(query.pixels.shape[:2], bool)
@@ -171,6 +175,11 @@ def trace(index: Index, query: Query, mask: Mask | None, fallback: Callable[[], 
     else:
         regions = fallback()
     donors = _donors(index, query, regions.parts, host)
+    if mask is None and host and donors and donors[0].verified:
+        fits = [_is_congruent(index, match, everything.shape) for match in (host, donors[0])]
+        if fits == [False, True]:  # The first search found the donor, and the second the host.
+            hosts, host, donors = [donors[0], *hosts[1:]], donors[0], [host, *donors[1:]]
+            changed = difference.spliced_region(query.pixels, _laid(index, host))
     known = [_laid(index, donor) for donor in donors if donor.verified]
     if mask is None and host:
         refine = difference.spliced_region
@@ -178,4 +187,7 @@ def trace(index: Index, query: Query, mask: Mask | None, fallback: Callable[[], 
     elif mask is None:
         proven = [evidence.agreeing for _, evidence in known]
         mask = np.any([~everything, *(proven or regions.parts[-1:])], 0)
+    hosts = [
+        m._replace(verified=False) if m is not host and _is_within(m, mask) else m for m in hosts
+    ]
     return Traced(hosts, donors, copies, mask, regions.basis)
