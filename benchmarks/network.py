@@ -26,6 +26,7 @@ def prepare(task: str) -> Callable[[], Any]:
 
     from urn_jax import Detector, runtime
     from urn_jax.config import defaults
+    from urn_jax.model import Stage1, Stage2, initialize
     from urn_jax.training import loop, starting
     from urn_jax.weights import Weights
 
@@ -33,16 +34,16 @@ def prepare(task: str) -> Callable[[], Any]:
     config.imagenet_weights = ""
     rng, recipe = np.random.default_rng(0), starting.recipe(config, 1, 1)
     images = rng.integers(256, size=(8, 256, 256, 3), dtype=np.uint8)
-    if not task.startswith("predict"):
-        runtime.tune_process()
+    runtime.tune_process()
+    if task.startswith("predict"):
+        stages = [initialize(stage(recipe.arch), jax.random.key(0)) for stage in (Stage1, Stage2)]
+        detector = Detector(Weights(config, *jax.device_get(stages)))
+        return lambda: list(detector.map(images[: int(task[-1])]))
+
     state, frozen = starting.first_state(config, recipe, None), None
     if task != "stage1":
         frozen = state.variables
         state = starting.first_state(config, recipe, frozen)
-    if frozen and task.startswith("predict"):
-        detector = Detector(Weights(config, frozen, state.variables))
-        return lambda: list(detector.map(images[: int(task[-1])]))
-
     update, state = loop.compiled_step(recipe, frozen), loop.replicated(state)
 
     def step() -> None:

@@ -11,13 +11,19 @@ import numpy as np
 import platformdirs
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def shardings(devices: Sequence[Any]) -> tuple[NamedSharding, NamedSharding]:
     """Over a one-axis mesh: arrays split by their first axis, and arrays kept whole."""
     mesh = Mesh(np.array(devices), "batch")
     return NamedSharding(mesh, PartitionSpec("batch")), NamedSharding(mesh, PartitionSpec())
+
+
+def compiler_options() -> dict[str, str]:
+    """On a CPU, XLA by default orders operations for concurrency, and holds far more at once."""
+    cpu = jax.default_backend() == "cpu"
+    return {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"} if cpu else {}
 
 
 @functools.cache
@@ -29,9 +35,14 @@ def tune_process() -> None:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
     if platform.libc_ver()[0] == "glibc":
         # XLA allocates its scratch memory anew for each call on a CPU. By default glibc hands
-        # large blocks back to the kernel, and every step pays to fault gigabytes in again.
+        # large blocks back to the kernel, and every step pays to fault them in again. Only
+        # the very largest still go back, since a heap would come to hold two of them.
         libc = ctypes.CDLL(None)
-        for option, value in ((_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, -1), (_M_ARENA_MAX, 1)):
+        for option, value in {
+            _M_MMAP_THRESHOLD: 1 << 29,
+            _M_TRIM_THRESHOLD: -1,
+            _M_ARENA_MAX: 1,
+        }.items():
             libc.mallopt(option, value)
 
         # What the compiler has freed is too scattered for a step to reuse, so that does go back.

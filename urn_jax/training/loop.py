@@ -45,7 +45,12 @@ class Run:
 @functools.cache
 def jitted(step: Callable[..., Any], recipe: Recipe) -> Any:
     whole = runtime.shardings(jax.devices())[1]
-    return jax.jit(functools.partial(step, recipe), out_shardings=whole, donate_argnums=0)
+    return jax.jit(
+        functools.partial(step, recipe),
+        out_shardings=whole,
+        donate_argnums=0,
+        compiler_options=runtime.compiler_options(),
+    )
 
 
 def replicated(tree: Any) -> Any:
