@@ -47,7 +47,7 @@ def tune_process() -> None:
 
         # What the compiler has freed is too scattered for a step to reuse, so that does go back.
         def trim(event: str, duration_secs: float, **details: Any) -> None:
-            if event.endswith("backend_compile_duration") and duration_secs > 1:
+            if event.endswith("backend_compile_duration"):
                 libc.malloc_trim(0)
 
         jax.monitoring.register_event_duration_secs_listener(trim)
