@@ -15,7 +15,7 @@ from urn_jax.model.graphs import EdgeRule
 
 @pytest.mark.parametrize("edges", ["local", "all", "nearest"])
 @pytest.mark.parametrize(
-    "rule", itertools.starmap(EdgeRule, itertools.product((True, False), repeat=2)), ids=str
+    "rule", [EdgeRule(*pair) for pair in itertools.product((True, False), repeat=2)], ids=str
 )
 def test_one_hop_is_eq_3(rng, edges, rule):
     grid, nodes = uggc.Grid(4, 6, 4), rng.standard_normal((24, 3), np.float32)

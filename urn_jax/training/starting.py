@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import jax
+import optax
 from etils import epath
 from ml_collections import ConfigDict
 
@@ -20,6 +21,7 @@ from urn_jax.uncertainty import Sampling
 from urn_jax.uncertainty.network import members
 from urn_jax.weights import Weights
 
+_LARGE = 5_000_000
 # The keys of `model` that decide stage 1's variables.
 _TRUNK = (
     "features",
@@ -72,6 +74,8 @@ def first_state(config: ConfigDict, recipe: Recipe, frozen: Variables | None) ->
     elif frozen is None and config.imagenet_weights:
         inherited = imagenet.load(config.imagenet_weights)
     state = jax.device_get(_random_state(1 if frozen is None else 2, recipe, config.seed))
+    if optax.tree.size(state.variables) > _LARGE:
+        jax.clear_caches()  # The programs that initialised it hold a third of a gigabyte.
     try:
         variables = inherit(state.variables, inherited)
     except ValueError as error:
