@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 
@@ -16,6 +17,12 @@ class Box(NamedTuple):
     @classmethod
     def around(cls, pixels: np.ndarray) -> "Box":
         return cls(0, 0, pixels.shape[1], pixels.shape[0])
+
+    @classmethod
+    def bounding(cls, mask: np.ndarray) -> "Box":
+        """The smallest box that holds the true pixels of a boolean mask."""
+        x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+        return cls(x, y, x + width, y + height)
 
     @property
     def width(self) -> int:

@@ -67,8 +67,7 @@ def _score(evidence: Evidence, blot: bool) -> float:
 
 
 def _probe(kind: str, pixels: Pixels, region: Mask, view: View, scale: float, limit: int) -> Probe:
-    x, y, width, height = cv2.boundingRect(region.view(np.uint8))
-    box = Box(x, y, x + width, y + height).grown(12, 12) & Box.around(pixels)
+    box = Box.bounding(region).grown(12, 12) & Box.around(pixels)
     flip = np.s_[:: -1 if view.upside_down else 1, :: -1 if view.mirrored else 1]
     part = descriptors.resized(box.of(pixels), scale)[flip]
     size = part.shape[1::-1]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from urn_jax.documents.boxes import Box
 from urn_jax.images import Mask, Pixels
 from urn_jax.provenance import difference
 from urn_jax.provenance.index import Index
@@ -122,9 +123,11 @@ def _lanes_of(changed: Mask) -> list[Mask]:
     parts = parts_of(changed)
     if not parts:
         return []
-    x, y, width, height = cv2.boundingRect(np.any(parts, 0).view(np.uint8))
+    box = Box.bounding(np.any(parts, 0))
     span = np.zeros_like(changed)
-    span[np.s_[y : y + height] if width > 0.8 * span.shape[1] else np.s_[:, x : x + width]] = True
+    span[
+        np.s_[box.y0 : box.y1] if box.width > 0.8 * span.shape[1] else np.s_[:, box.x0 : box.x1]
+    ] = True
     return [span] if span.mean() < 0.9 else parts
 
 

@@ -68,8 +68,7 @@ class Verifier:
             region.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
         )
         region = core > 0 if core.sum() > 0.4 * region.sum() else region
-        x, y, width, height = cv2.boundingRect(region.view(np.uint8))
-        self._box, self._shape = Box(x, y, x + width, y + height), region.shape
+        self._box, self._shape = Box.bounding(region), region.shape
         self._colour, self._region = self._box.of(pixels), self._box.of(region)
         self._grey = _grey(self._colour)
         self._weight = self._region.astype(np.float32)
