@@ -1,5 +1,7 @@
 """Each rewritten operation against its plain form, gradient included."""
 
+import functools
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -51,6 +53,16 @@ def test_convolve(rng, size, stride, channels):
         normal(rng, 2, 8, 6, channels),
         normal(rng, size, size, channels, 32),
     )
+
+
+@pytest.mark.parametrize(("size", "stride"), [(3, 1), (3, 2), (5, 2)])
+@pytest.mark.parametrize("height", [2, 8, 14])
+def test_convolve_in_winograds_form(rng, monkeypatch, size, stride, height):
+    monkeypatch.setattr(convolution, "_MUCH_WORK", 0)
+    x, kernel = normal(rng, 2, height, 10, 64), normal(rng, size, size, 64, 72) / 24
+    ours = functools.partial(convolution.convolve, stride=stride)
+    assert_same_with_gradients(ours, functools.partial(conv, stride=stride), x, kernel)
+    assert jax.jit(ours).lower(x, kernel).as_text().count("stablehlo.convolution") == 6
 
 
 def test_depthwise(rng):

@@ -13,6 +13,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
+from urn_jax.model import winograd
 from urn_jax.model.padding import Map
 
 Kernel = Float[Array, "rows columns inputs outputs"]
@@ -20,6 +21,9 @@ Padding = tuple[int, int]
 
 # Below this many input × output channels, XLA's own kernel gradient is the faster one.
 _WIDE = 32 * 32
+# Winograd's form takes longer to compile. It repays that from so many input × output channels,
+# and so many of those times the positions in an image.
+_VERY_WIDE, _MUCH_WORK = 64 * 64, 1 << 24
 
 
 def depth_to_space(x: Map) -> Map:
@@ -34,39 +38,67 @@ def space_to_depth(x: Map) -> Map:
     return x.reshape(n, h // 2, 2, w // 2, 2 * c).swapaxes(2, 3).reshape(n, h // 2, w // 2, 4 * c)
 
 
-def _plain(x: Map, kernel: Kernel, padding: Padding) -> Map:
+def _padded(x: Map, padding: Padding) -> Map:
+    return jnp.pad(x, ((0, 0), padding, padding, (0, 0)))
+
+
+def _plain(x: Map, kernel: Kernel, padding: Padding = (0, 0)) -> Map:
     return lax.conv_general_dilated(
         x, kernel, (1, 1), (padding, padding), dimension_numbers=("NHWC", "HWIO", "NHWC")
     )
 
 
-def _kernel_gradient_as_product(x: Map, grad: Map, size: int, padding: Padding) -> Kernel:
-    """All taps in one matrix product: `x` is shifted along its rows, `grad` along its columns."""
-    x = jnp.pad(x, ((0, 0), padding, padding, (0, 0)))
-    taps = range(size)
-    xs = jnp.concatenate([x[:, :, v : v + grad.shape[2]] for v in taps], -1)
+def _kernel_gradient_as_product(padded: Map, grad: Map) -> Kernel:
+    """All taps in one matrix product: the input is shifted by rows, and `grad` by columns."""
+    rows, columns = (padded.shape[axis] - grad.shape[axis] + 1 for axis in (1, 2))
+    xs = jnp.concatenate([padded[:, u : u + grad.shape[1]] for u in range(rows)], -1)
     grads = jnp.concatenate(
-        [jnp.pad(grad, ((0, 0), (u, size - 1 - u), (0, 0), (0, 0))) for u in taps], -1
+        [jnp.pad(grad, ((0, 0), (0, 0), (v, columns - 1 - v), (0, 0))) for v in range(columns)], -1
     )
     product = xs.reshape(-1, xs.shape[-1]).T @ grads.reshape(-1, grads.shape[-1])
-    return product.reshape(size, x.shape[-1], size, -1).transpose(2, 0, 1, 3)
+    return product.reshape(rows, padded.shape[-1], columns, -1).swapaxes(1, 2)
 
 
-@functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
-def _wide(x: Map, kernel: Kernel, padding: Padding) -> Map:
+def _suits_winograd(x: Map, kernel: Kernel) -> bool:
+    size, _, inputs, outputs = kernel.shape
+    large = inputs * outputs >= _VERY_WIDE and x.size // len(x) * outputs >= _MUCH_WORK
+    return large and size <= 3 and x.dtype == jnp.float32
+
+
+def _cpu_forward(x: Map, kernel: Kernel, padding: Padding) -> Map:
+    if _suits_winograd(x, kernel):
+        return winograd.convolve(_plain, _padded(x, padding), kernel)
     return _plain(x, kernel, padding)
 
 
-def _wide_backward(padding: Padding, saved: tuple[Map, Kernel], grad: Map) -> tuple[Map, Kernel]:
-    x, kernel = saved
-    to_x, to_kernel = jax.vjp(functools.partial(_plain, padding=padding), x, kernel)[1](grad)
-    return to_x, lax.platform_dependent(
-        cpu=lambda: _kernel_gradient_as_product(x, grad, len(kernel), padding),
-        default=lambda: to_kernel,
+def _cpu_backward(x: Map, kernel: Kernel, grad: Map, padding: Padding) -> tuple[Map, Kernel]:
+    rest = len(kernel) - 1 - padding[0], len(kernel) - 1 - padding[1]
+    to_kernel: winograd.Direct = _kernel_gradient_as_product
+    if _suits_winograd(x, kernel):
+        to_kernel = functools.partial(winograd.kernel_gradient, to_kernel)
+    to_x = _cpu_forward(grad, kernel[::-1, ::-1].swapaxes(2, 3), rest)
+    # Left to itself, XLA puts off the kernel's gradient, and holds `x` and `grad` until then.
+    return tuple(lax.optimization_barrier((to_x, to_kernel(_padded(x, padding), grad))))
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _wide_forward(x: Map, kernel: Kernel, padding: Padding) -> Map:
+    return lax.platform_dependent(
+        cpu=lambda: _cpu_forward(x, kernel, padding), default=lambda: _plain(x, kernel, padding)
     )
 
 
-_wide.defvjp(lambda x, kernel, padding: (_plain(x, kernel, padding), (x, kernel)), _wide_backward)
+@functools.partial(jax.jit, static_argnums=0)
+def _wide_backward(padding: Padding, saved: tuple[Map, Kernel], grad: Map) -> tuple[Map, Kernel]:
+    return lax.platform_dependent(
+        cpu=lambda: _cpu_backward(*saved, grad, padding),
+        default=lambda: jax.vjp(functools.partial(_plain, padding=padding), *saved)[1](grad),
+    )
+
+
+# An accelerator's own library chooses among these forms itself, and is given the plain one.
+_wide = jax.custom_vjp(_wide_forward, nondiff_argnums=(2,))
+_wide.defvjp(lambda x, k, padding: (_wide_forward(x, k, padding), (x, k)), _wide_backward)
 
 
 def _unit_stride(x: Map, kernel: Kernel, padding: Padding) -> Map:

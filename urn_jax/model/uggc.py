@@ -6,6 +6,7 @@ weight zero.
 """
 
 import functools
+import itertools
 from typing import NamedTuple
 
 import flax.linen as nn
@@ -16,7 +17,6 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from urn_jax.model import graphs
-from urn_jax.model.convolution import pointwise
 from urn_jax.model.graphs import EdgeRule, Nodes
 from urn_jax.model.layers import Gate, lecun_normal
 from urn_jax.model.padding import Extent, Map
@@ -147,8 +147,9 @@ class UGGC(nn.Module):
 
         per_node = uncertainty.reshape(batch, -1), extent.mask(patches).reshape(batch, -1)
         nodes = jax.vmap(hops)(patches.reshape(batch, -1, channels), *per_node)
-        for i, width in enumerate((channels, self.features, self.features), 1):
-            nodes = pointwise(
-                nodes, self.param(f"layer{i}", lecun_normal, (nodes.shape[-1], width))
-            )
+        widths = itertools.pairwise((channels, channels, self.features, self.features))
+        layers = [self.param(f"layer{i}", lecun_normal, pair) for i, pair in enumerate(widths, 1)]
+        # With many nodes, it is cheaper to multiply the three matrices first.
+        factors = [nodes.reshape(-1, channels), *(layer.astype(x.dtype) for layer in layers)]
+        nodes = jnp.linalg.multi_dot(factors)
         return extent.clear(Gate(name="gate")(nodes.reshape(batch, rows, columns, -1)))
