@@ -16,15 +16,10 @@ from urn_jax import Detector, runtime
 from urn_jax.data.degradations import jpeg
 from urn_jax.data.lists import read_list
 from urn_jax.data.samples import Example, FileSample
-from urn_jax.evaluation import bootstrap, metrics, protocol, scoring
+from urn_jax.evaluation import bootstrap, protocol, scoring
 from urn_jax.screening.screen import screen
 
-SHOWN = ("f1", "mcc", "auc", "recall_at_2_percent", "recall", "false_alarm_rate")
-
-
-def figures(detector: Detector, outcomes: list[metrics.Outcome]) -> protocol.Row:
-    found = metrics.summarize(outcomes) | metrics.flag_rates(outcomes, detector.weights.calibration)
-    return {key: found[key] for key in SHOWN}
+figures = functools.partial(protocol.figures, keys=("f1", "mcc", "auc", "recall_at_2_percent"))
 
 
 def recompressed(quality: int, example: Example, number: int) -> Example:
@@ -71,7 +66,8 @@ def main() -> None:
             low, high = bootstrap.interval([one[key] for one in resampled[-1]])
             row[key] = f"{value:.3f} ({low:.2f}–{high:.2f})"
         rows.append(row)
-    gains = {key: [b[key] - a[key] for a, b in zip(*resampled, strict=True)] for key in SHOWN}
+    pairs = list(zip(*resampled, strict=True))
+    gains = {key: [both[key] - first[key] for first, both in pairs] for key in pairs[0][0]}
     rows.append(
         {
             "model": "gain",

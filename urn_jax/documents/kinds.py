@@ -8,6 +8,7 @@ import numpy as np
 import safetensors.numpy
 
 from urn_jax.images import Pixels
+from urn_jax.planes import scaled
 
 KINDS = ("blot", "photo", "graphic")
 CLASSIFIER = Path(__file__).parents[1] / "shipped" / "kinds.safetensors"
@@ -15,8 +16,7 @@ CLASSIFIER = Path(__file__).parents[1] / "shipped" / "kinds.safetensors"
 
 def _fitted(pixels: np.ndarray, area: int) -> np.ndarray:
     scale = min(1, (area / (pixels.shape[0] * pixels.shape[1])) ** 0.5)
-    size = [max(round(side * scale), 6) for side in pixels.shape[1::-1]]
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    return scaled(pixels, scale, least=6)
 
 
 def _colour(pixels: Pixels) -> list[float]:

@@ -59,11 +59,13 @@ def outcomes_after(
     return scoring.score(detector, [Changed(s, i, change) for i, s in enumerate(samples)]).final
 
 
-def figures(detector: Detector, outcomes: Sequence[metrics.Outcome]) -> Row:
-    """The paper's four metrics, and the share of each class that the threshold flags."""
+def figures(
+    detector: Detector, outcomes: Sequence[metrics.Outcome], keys: Sequence[str] = PAPER_METRICS
+) -> Row:
+    """Those metrics, and the share of each class that the threshold flags."""
     summary = metrics.summarize(outcomes)
     flags = metrics.flag_rates(outcomes, detector.weights.calibration)
-    return {**{key: summary[key] for key in PAPER_METRICS}, **flags}
+    return {**{key: summary[key] for key in keys}, **flags}
 
 
 def markdown(rows: Sequence[Row]) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from urn_jax.images import Mask, Pixels
+from urn_jax.planes import scaled
 from urn_jax.provenance import zernike as moments
 
 BLOCK = 16
@@ -29,12 +30,7 @@ def working_copy(pixels: Pixels) -> Pixels:
     """Large pictures are matched at a reduced size."""
     height, width = pixels.shape[:2]
     scale = min((WORKING_PIXELS / (height * width)) ** 0.5, WORKING_SIDE / max(height, width))
-    return resized(pixels, scale) if scale < 1 else np.ascontiguousarray(pixels)
-
-
-def resized(array: np.ndarray, scale: float) -> np.ndarray:
-    size = [max(1, round(side * scale)) for side in array.shape[1::-1]]
-    return cv2.resize(array, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
+    return scaled(pixels, scale) if scale < 1 else np.ascontiguousarray(pixels)
 
 
 def sift(pixels: Pixels, region: Mask | None = None, limit: int = MAX_KEYPOINTS) -> Features:

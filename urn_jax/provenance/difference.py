@@ -7,13 +7,10 @@ import numpy as np
 
 from urn_jax.documents.boxes import Box
 from urn_jax.images import Mask, Pixels
+from urn_jax.planes import smooth
 from urn_jax.provenance.verification import Evidence, warped
 
 _SMALLEST = 120
-
-
-def _blur(plane: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.GaussianBlur(plane, (0, 0), sigma)
 
 
 def toned(query: Pixels, source: Pixels, evidence: Evidence) -> tuple[np.ndarray, Mask]:
@@ -37,10 +34,10 @@ def toned(query: Pixels, source: Pixels, evidence: Evidence) -> tuple[np.ndarray
 def _residual(query: Pixels, source: Pixels, evidence: Evidence) -> np.ndarray:
     """The difference at each pixel, in units of what compression and resampling explain."""
     aligned, covered = toned(query, source, evidence)
-    error = _blur(query - aligned, 0.8)
-    size = _blur(np.sqrt(np.einsum("hwc,hwc->hw", error, error) / 3), 0.8)
+    error = smooth(query - aligned, 0.8)
+    size = smooth(np.sqrt(np.einsum("hwc,hwc->hw", error, error) / 3), 0.8)
     grey = aligned @ np.full(3, 1 / 3, np.float32)
-    busy = np.sqrt(_blur(np.abs(grey - _blur(grey, 1.5)), 2.5)) + 1
+    busy = np.sqrt(smooth(np.abs(grey - smooth(grey, 1.5)), 2.5)) + 1
     noise = max(float(np.quantile((size / busy)[evidence.agreeing], 0.6)), 0.25)
     return np.where(covered, size / (noise * busy), np.nan)
 
@@ -85,4 +82,4 @@ def spliced_region(
 
 def _error(query: Pixels, source: Pixels, evidence: Evidence) -> np.ndarray:
     aligned, covered = toned(query, source, evidence)
-    return np.where(covered, _blur(np.abs(query - aligned) @ np.ones(3, np.float32), 0.8), 765)
+    return np.where(covered, smooth(np.abs(query - aligned) @ np.ones(3, np.float32), 0.8), 765)

@@ -10,6 +10,7 @@ import numpy as np
 from urn_jax.documents.boxes import Box
 from urn_jax.documents.kinds import is_blot
 from urn_jax.images import Mask, Pixels
+from urn_jax.planes import scaled
 from urn_jax.provenance import descriptors, lanes, poses
 from urn_jax.provenance.index import Index
 from urn_jax.provenance.poses import Candidate, Probe
@@ -69,7 +70,7 @@ def _score(evidence: Evidence, blot: bool) -> float:
 def _probe(kind: str, pixels: Pixels, region: Mask, view: View, scale: float, limit: int) -> Probe:
     box = Box.bounding(region).grown(12, 12) & Box.around(pixels)
     flip = np.s_[:: -1 if view.upside_down else 1, :: -1 if view.mirrored else 1]
-    part = descriptors.resized(box.of(pixels), scale)[flip]
+    part = scaled(box.of(pixels), scale)[flip]
     size = part.shape[1::-1]
     inside = cv2.resize(box.of(region).view("u1")[flip], size, interpolation=cv2.INTER_NEAREST) > 0
     to_view = np.eye(3)

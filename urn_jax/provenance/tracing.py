@@ -151,6 +151,29 @@ def _is_within(match: Match, mask: Mask) -> bool:
     return bool(match.evidence and match.verified and mask[match.evidence.agreeing].mean() > 0.5)
 
 
+def _regions(
+    index: Index, query: Query, host: Match | None, changed: Mask, parts: list[Match]
+) -> Regions | None:
+    """Where the host differs, or else where proven `parts` of other pictures lie."""
+    if host:
+        pasted = _lanes_of(changed) if query.is_blot else parts_of(changed)
+        return Regions(pasted, "host" if host.verified else "likely_host")
+    if parts:
+        agreeing = np.any([_laid(index, match)[1].agreeing for match in parts], 0)
+        return Regions(parts_of(agreeing), "donor")
+    return None
+
+
+def _spliced_mask(
+    index: Index, query: Query, host: Match | None, donors: list[Match], regions: Regions
+) -> Mask:
+    known = [_laid(index, donor) for donor in donors if donor.verified]
+    if host:
+        return difference.spliced_region(query.pixels, _laid(index, host), known[:2])
+    proven = [evidence.agreeing for _, evidence in known]
+    return np.any([np.zeros(query.pixels.shape[:2], bool), *(proven or regions.parts[-1:])], 0)
+
+
 def trace(index: Index, query: Query, mask: Mask | None, fallback: Callable[[], Regions]) -> Traced:
     """With no `mask` and no host in the index, `fallback` says where to look for donors."""
     everything = np.ones(query.pixels.shape[:2], bool)
@@ -167,29 +190,16 @@ def trace(index: Index, query: Query, mask: Mask | None, fallback: Callable[[], 
     hosts = [m._replace(verified=False) if any(m is p for p in parts) else m for m in hosts]
     if mask is not None:
         regions = Regions(parts_of(mask), "given")
-    elif host:
-        pasted = _lanes_of(changed) if query.is_blot else parts_of(changed)
-        regions = Regions(pasted, "host" if host.verified else "likely_host")
-        hosts.sort(key=lambda match: match is not host)
-    elif parts:
-        regions = Regions(
-            parts_of(np.any([_laid(index, m)[1].agreeing for m in parts], 0)), "donor"
-        )
     else:
-        regions = fallback()
+        regions = _regions(index, query, host, changed, parts) or fallback()
+        hosts.sort(key=lambda match: match is not host)
     donors = _donors(index, query, regions.parts, host)
-    if mask is None and host and donors and donors[0].verified:
-        fits = [_is_congruent(index, match, everything.shape) for match in (host, donors[0])]
-        if fits == [False, True]:  # The first search found the donor, and the second the host.
-            hosts, host, donors = [donors[0], *hosts[1:]], donors[0], [host, *donors[1:]]
-            changed = difference.spliced_region(query.pixels, _laid(index, host))
-    known = [_laid(index, donor) for donor in donors if donor.verified]
-    if mask is None and host:
-        refine = difference.spliced_region
-        mask = refine(query.pixels, _laid(index, host), known[:2]) if known else changed
-    elif mask is None:
-        proven = [evidence.agreeing for _, evidence in known]
-        mask = np.any([~everything, *(proven or regions.parts[-1:])], 0)
+    if mask is None:
+        if host and donors and donors[0].verified:
+            fits = [_is_congruent(index, match, everything.shape) for match in (host, donors[0])]
+            if fits == [False, True]:  # The first search found the donor, and the second the host.
+                hosts, host, donors = [donors[0], *hosts[1:]], donors[0], [host, *donors[1:]]
+        mask = _spliced_mask(index, query, host, donors, regions)
     hosts = [
         m._replace(verified=False) if m is not host and _is_within(m, mask) else m for m in hosts
     ]

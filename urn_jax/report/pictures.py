@@ -10,20 +10,13 @@ from PIL import Image
 
 from urn_jax.documents.boxes import Box
 from urn_jax.images import Pixels
+from urn_jax.planes import shrunk
 from urn_jax.provenance.difference import toned
 from urn_jax.provenance.verification import Evidence
 
 # Told apart with any kind of colour vision.
 ORANGE, BLUE = (230, 97, 0), (0, 114, 178)
 _EVIDENCE_SIDE = 2400
-
-
-def _shrunk(array: np.ndarray, side: int) -> np.ndarray:
-    scale = side / max(array.shape[:2])
-    if scale >= 1:
-        return array
-    size = [max(1, round(length * scale)) for length in array.shape[1::-1]]
-    return cv2.resize(array, size, interpolation=cv2.INTER_AREA)
 
 
 def _uri(array: np.ndarray, kind: str, **options: int) -> str:
@@ -34,11 +27,11 @@ def _uri(array: np.ndarray, kind: str, **options: int) -> str:
 
 def exact(array: np.ndarray) -> str:
     """Without loss, since JPEG would add edges of its own to the evidence."""
-    return _uri(_shrunk(array, _EVIDENCE_SIDE), "png", compress_level=3)
+    return _uri(shrunk(array, _EVIDENCE_SIDE), "png", compress_level=3)
 
 
 def preview(pixels: Pixels, side: int = 800) -> str:
-    return _uri(_shrunk(pixels, side), "jpeg", quality=70)
+    return _uri(shrunk(pixels, side), "jpeg", quality=70)
 
 
 def overlay(opacity: np.ndarray, colour: Sequence[int] = ORANGE) -> str:
@@ -69,7 +62,7 @@ def position(box: Box, pixels: np.ndarray) -> str:
 
 def outlined(pixels: Pixels, region: np.ndarray | None, colour: Sequence[int] = ORANGE) -> str:
     """A preview with a line around a region, which may be given at any size."""
-    pixels = _shrunk(pixels, 800).copy()
+    pixels = shrunk(pixels, 800).copy()
     if region is not None:
         mask = cv2.resize(
             region.view(np.uint8), pixels.shape[1::-1], interpolation=cv2.INTER_NEAREST

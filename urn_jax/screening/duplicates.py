@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from urn_jax.planes import scaled
 from urn_jax.provenance import indexing
-from urn_jax.provenance.descriptors import resized
 from urn_jax.provenance.pictures import Origin, Picture, objection
 from urn_jax.screening.findings import ScreenedFigure, ScreenedPage
 
@@ -45,5 +45,5 @@ def _pictures(path: str, screened: ScreenedFigure) -> Iterator[Picture]:
     for box in screened.panels:
         pixels = box.of(figure.pixels)
         if box not in blots and box.area > _PHOTO_PIXELS:
-            pixels = resized(pixels, (_PHOTO_PIXELS / box.area) ** 0.5)
+            pixels = scaled(pixels, (_PHOTO_PIXELS / box.area) ** 0.5)
         yield Picture(Origin(path, figure.page, figure.number, box), pixels)

@@ -10,6 +10,7 @@ import numpy as np
 
 from urn_jax.errors import InputError
 from urn_jax.images import image_files, read_image
+from urn_jax.planes import shrunk
 
 _MAX_SIDE = 1024
 
@@ -20,11 +21,7 @@ def read_source(path: Path, colour: bool) -> np.ndarray:
     image = read_image(path)
     if not colour:
         image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    scale = _MAX_SIDE / max(image.shape)
-    if scale < 1:
-        size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
-        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    return image
+    return shrunk(image, _MAX_SIDE)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,8 +6,9 @@ from PIL import Image
 
 from urn_jax.data import degradations
 from urn_jax.data.degradations import to_uint8
-from urn_jax.data.forge.tools import Picture, Rng, Shape, between, log_uniform, pick, smooth
+from urn_jax.data.forge.tools import Picture, Rng, Shape, between, log_uniform, pick
 from urn_jax.images import Pixels
+from urn_jax.planes import smooth
 
 _SMOOTHING = (Image.Resampling.BILINEAR, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS)
 _ALIASING = (cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_AREA, cv2.INTER_LANCZOS4)

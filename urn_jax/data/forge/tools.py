@@ -26,10 +26,6 @@ def log_uniform(rng: Rng, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
-def smooth(picture: Picture, sigma: float) -> Picture:
-    return cv2.GaussianBlur(picture, (0, 0), sigma)
-
-
 def blend(under: Picture, over: Picture | float, alpha: np.ndarray) -> Picture:
     return under + (over - under) * (alpha[..., None] if under.ndim == 3 else alpha)
 
