@@ -20,6 +20,16 @@ from urn_jax.uncertainty.sampling import CUSTOM
 T = TypeVar("T")
 
 _FUNCTION_KEYS = ("sampler", "measure")
+# The keys of `model` that decide stage 1's variables.
+_TRUNK = (
+    "features",
+    "stem_kernel",
+    "bottleneck",
+    "widths",
+    "depths",
+    "line_context",
+    "decoder_widths",
+)
 
 
 def defaults() -> ConfigDict:
@@ -33,7 +43,7 @@ def defaults() -> ConfigDict:
         "weight_decay": 0.0,
         "clip_norm": 0.0,
         "average": 0.0,
-        "loss": {"bce": 0.7, "dice": 0.3, "image": 0.35, "positive": 8.0},
+        "loss": {"bce": 0.7, "dice": 0.3, "image": 0.35, "positive": 8.0, "mining": 0.0},
         "crops": ((64, 128),),
     }
     sampling = dataclasses.asdict(Sampling())
@@ -43,7 +53,7 @@ def defaults() -> ConfigDict:
         {
             "seed": 0,
             "batch_size": 8,
-            "model": dataclasses.asdict(Architecture()),
+            "model": {**dataclasses.asdict(Architecture()), "remat": config_dict.placeholder(bool)},
             "sampling": sampling,
             "imagenet_weights": "timm/resnet50.tv_in1k",
             "init_from": "",
@@ -98,6 +108,7 @@ def compact_defaults() -> ConfigDict:
         dropout_rate=0.125,
         first_dropout=3,
         attention_pools=(2, 4, 8),
+        remat=False,
     )
     config.sampling.update(samples=4, measure="entropy")
     config.imagenet_weights = ""
@@ -208,6 +219,12 @@ def check(config: ConfigDict) -> None:
                 raise InputError(f"config: {key} must be {expected}, not {flat[key]!r}")
 
 
+def check_same_trunk(source: str, theirs: ConfigDict, ours: ConfigDict) -> None:
+    """Raises an `InputError` unless the stage 1 of `source` fits our network."""
+    if keys := [key for key in _TRUNK if ours.model[key] != theirs.model[key]]:
+        raise InputError(f"{source}: its network differs in model.{', model.'.join(keys)}")
+
+
 def with_absolute_paths(config: ConfigDict) -> ConfigDict:
     """A copy that means the same from any current directory."""
 
@@ -253,12 +270,11 @@ def _frozen(value: Any) -> Any:
 def _parse(text: str, current: Any) -> Any:
     if isinstance(current, str) or callable(current):
         return text
-    if current == () and not text.startswith(
-        ("(", "[")
-    ):  # Paths and names, even if they are digits.
+    # Paths and names, even if they are digits.
+    if current == () and not text.startswith(("(", "[")):
         return tuple(filter(None, text.split(",")))
     try:
-        value = ast.literal_eval(text.capitalize() if isinstance(current, bool) else text)
+        value = ast.literal_eval(text.capitalize() if text.lower() in ("true", "false") else text)
     except (ValueError, SyntaxError):
         value = tuple(text.split(",")) if isinstance(current, tuple) else text
     if isinstance(current, tuple) and not isinstance(value, list | tuple):
@@ -272,7 +288,7 @@ def _assign(config: ConfigDict, key: str, value: Any) -> None:
         close = difflib.get_close_matches(key, known, 1)
         hint = f" Did you mean {close[0]}?" if close else ""
         raise InputError(f"config: unknown key {key}.{hint}")
-    if value is None and not key.endswith(".steps"):
+    if value is None and not key.endswith((".steps", ".remat")):
         raise InputError(f"config: {key} cannot be None")
     try:
         config.update_from_flattened_dict({key: value})

@@ -7,11 +7,11 @@ import pytest
 from PIL import Image
 
 from tests.helpers import ROOT, TINY_CONFIG, tiny_config
-from urn_jax import Detector
+from urn_jax import Detector, workdir
 from urn_jax.cli import main
 from urn_jax.data import datasets
 from urn_jax.errors import InputError
-from urn_jax.evaluation import comparison, gradcam
+from urn_jax.evaluation import comparison, gradcam, samplers
 from urn_jax.evaluation.metrics import Confusion, Outcome
 from urn_jax.training.train import train
 from urn_jax.weights import Weights
@@ -57,6 +57,25 @@ def test_uncertainty_costs_grow_with_the_samples(evaluate):
     everywhere, *_, more = evaluate("uncertainty", "--counts", 4)
     assert (everywhere["region"], everywhere["samples"], more["samples"]) == ("all pixels", 2, 4)
     assert everywhere["gflop"] < more["gflop"] < 2 * everywhere["gflop"]
+
+
+def test_samplers_are_compared_by_cost_on_validation(evaluate, finished_run, monkeypatch):
+    few = {name: samplers.SAMPLERS[name] for name in ("mc_dropout", "last_dropout", "ensemble")}
+    monkeypatch.setattr(samplers, "SAMPLERS", few)
+    rows = evaluate("samplers", "--split=validation", "--counts", 3, "--ensemble", finished_run)
+    assert [(row["sampler"], row["samples"]) for row in rows] == [*zip(few, (3, 3, 2), strict=True)]
+    assert rows[1]["sampling_gflop"] < rows[0]["sampling_gflop"] < rows[0]["gflop"]
+    assert rows[2]["deviation_auroc"] in (0.5, None), "a run agrees with itself everywhere"
+
+
+def test_validation_results_never_replace_the_test_results(finished_run, tmp_path, capsys):
+    flags = ["evaluate", f"--workdir={finished_run}", "--split=validation"]
+    assert main(flags) == 2
+    assert main([*flags, f"--out={tmp_path}"]) == 0
+    assert "Validation split" in capsys.readouterr().out
+    scored = [row[0] for row in json.loads((tmp_path / "outcomes.json").read_text())["rows"]]
+    splits, _ = datasets.load(workdir.read_config(finished_run))
+    assert scored == [sample.name for sample in splits.validation]
 
 
 def test_grad_cam_of_the_last_layer_is_its_closed_form(evaluate, finished_run, rng):

@@ -7,7 +7,9 @@ import pytest
 from flax import traverse_util
 
 from tests.helpers import PAPER_LIKE, assert_trees_close, fresh
+from urn_jax import config
 from urn_jax.model import inherit
+from urn_jax.training import starting
 from urn_jax.training.steps import Recipe, initial_state, stage1_step, stage2_step
 from urn_jax.uncertainty import Sampling
 
@@ -49,6 +51,12 @@ def test_remat_changes_no_update(batch):
 
     for got, expected in zip(first_step(True), first_step(False), strict=True):
         assert_trees_close(got, expected)
+
+
+@pytest.mark.parametrize(("given", "used"), [("none", True), ("false", False)])
+def test_the_papers_network_is_recomputed_on_a_cpu_unless_told(given, used):
+    settings = config.load("scisp_c", {"model.remat": given})
+    assert starting.recipe(settings, 1, 8).arch.remat == (used and jax.default_backend() == "cpu")
 
 
 def test_schedule():

@@ -1,3 +1,5 @@
+import re
+
 import jax
 import numpy as np
 import pytest
@@ -38,19 +40,28 @@ def test_samples_depend_on_their_number_not_on_batch_or_count(sampled):
     assert_trees_close(run(images[2:], 2), run(images, 4)[:2, 2:])
 
 
-def test_what_precedes_dropout_is_computed_once():
+@pytest.mark.parametrize(
+    ("sampler", "layers"),
+    [
+        ("mc_dropout", "decoder"),
+        ("last_dropout", f"decoder{len(COMPACT_LIKE.decoder_widths) - 1}/conv2"),
+    ],
+)
+def test_what_precedes_dropout_is_computed_once(sampler, layers):
     images = np.zeros((1, 16, 16, 3), np.uint8)
     variables = fresh(COMPACT_LIKE, 1)
     traced = jax.make_jaxpr(
-        lambda: Sampling(7).draw(Network(COMPACT_LIKE, variables), images, None, KEY)
+        lambda: Sampling(7, sampler=sampler).draw(
+            Network(COMPACT_LIKE, variables), images, None, KEY
+        )
     )()
-    batches = {
-        (e.outvars[0].aval.shape[0], "decoder" in str(e.source_info.name_stack))
+    repeated = [
+        str(e.source_info.name_stack)
         for e in traced.eqns
-        if e.primitive.name == "conv_general_dilated"
-    }
-    assert {size for size, in_decoder in batches if not in_decoder} == {1}
-    assert (7, True) in batches
+        if e.primitive.name == "conv_general_dilated" and e.outvars[0].aval.shape[0] == 7
+    ]
+    assert repeated
+    assert all(re.search(layers, name) for name in repeated)
 
 
 @pytest.mark.parametrize("rate", [0.5, 0.125, 0.3])
@@ -84,7 +95,7 @@ def test_measures(rng):
 class Transparent:
     """In place of a network: its logits are one channel of its input, after dropout."""
 
-    rate = 0.5
+    rate, last_site = 0.5, 0
 
     def __call__(self, images, sizes, dropout=lambda x, site: x, member=0):
         return dropout(images.astype("f"), 0)[..., 0] + np.arange(images.shape[2]) + member

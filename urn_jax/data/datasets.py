@@ -104,9 +104,14 @@ def _other(data: ConfigDict, entry: str) -> ConfigDict:
     return ConfigDict({**data.to_dict(), "name": name, "root": root})
 
 
-def load_test(config: ConfigDict) -> Sequence[Sample]:
-    drawn = _drawn(config.data)
-    return drawn.test if drawn else _listed(config.data)[1]
+def load_split(config: ConfigDict, split: str) -> Sequence[Sample]:
+    """The validation split, or the test split, which needs none of a run's other sources."""
+    if split == "test":
+        drawn = _drawn(config.data)
+        return drawn.test if drawn else _listed(config.data)[1]
+    if samples := load(config)[0].validation:
+        return samples
+    raise InputError(f"{config.data.root}: the run held no images out for validation")
 
 
 def load(config: ConfigDict) -> tuple[Splits, Forge]:

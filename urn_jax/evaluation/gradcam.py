@@ -86,9 +86,8 @@ def run(weights: Weights, samples: Sequence[Sample], layer: str | None = None) -
         image, truth = augmentation.resize(sample.load(), side) if side else window(sample.load())
         canvas = np.zeros((1, *((side, side) if side else _WINDOW), 3), np.uint8)
         canvas[0, : len(truth), : truth.shape[1]] = image
-        cam = np.asarray(program(weights.stage1, weights.stage2, canvas, np.array([truth.shape])))[
-            0
-        ]
+        sizes = np.array([truth.shape])
+        (cam,) = np.asarray(program(weights.stage1, weights.stage2, canvas, sizes))
         cam = cv2.resize(cam, canvas.shape[2:0:-1])[: len(truth), : truth.shape[1]]
         share = float(cam[truth].sum() / cam.sum()) if cam.any() and truth.any() else None
         rows.append(

@@ -51,7 +51,7 @@ def evaluate(detector: Detector, samples: Sequence[Sample], out: epath.Path) -> 
     return results
 
 
-def table(results: dict[str, Any], detector: Detector) -> str:
+def table(results: dict[str, Any], detector: Detector, split: str = "test") -> str:
     def shown(value: float | None, form: str = ".3f") -> str:
         return "undefined" if value is None else format(value, form)
 
@@ -59,7 +59,8 @@ def table(results: dict[str, Any], detector: Detector) -> str:
         "stage 1": results["stage1"],
         **({"both stages": results} if results["stages"] == 2 else {}),
     }
-    lines = [f"Test split: {results['spliced']} spliced and {results['pristine']} pristine images"]
+    counts = f"{results['spliced']} spliced and {results['pristine']} pristine images"
+    lines = [f"{split.capitalize()} split: {counts}"]
     lines.append(" " * 11 + "".join(f"{heading:>13}" for heading in _HEADINGS.values()))
     for name, row in rows.items():
         lines.append(f"{name:11}" + "".join(f"{shown(row[key]):>13}" for key in _HEADINGS))

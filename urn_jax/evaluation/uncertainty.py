@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from urn_jax.data.samples import Sample
 from urn_jax.evaluation import metrics, protocol, reliability, scoring
 from urn_jax.inference import Detector
+from urn_jax.weights import Weights
 
 SAMPLE_COUNTS = (2, 4, 8, 16, 32)
 NEAR = 8
@@ -25,7 +26,21 @@ class Pixels(NamedTuple):
     final: np.ndarray
     coarse: np.ndarray
     measure: np.ndarray
+    deviation: np.ndarray
     near: np.ndarray
+
+    @property
+    def wrong(self) -> np.ndarray:
+        """Where stage 1 is."""
+        return np.asarray((self.coarse > 0.5) != self.truth)
+
+
+class Assessment(NamedTuple):
+    """A row for all pixels and one for those near junctions, and what they were worked out from."""
+
+    rows: list[protocol.Row]
+    pixels: Pixels
+    outcomes: list[metrics.Outcome]
 
 
 def _collect(detector: Detector, samples: Sequence[Sample]) -> tuple[Pixels, list[metrics.Outcome]]:
@@ -35,9 +50,8 @@ def _collect(detector: Detector, samples: Sequence[Sample]) -> tuple[Pixels, lis
         marked = (truth | found.mask | (found.coarse > 0.5)).view(np.uint8)
         near = cv2.dilate(marked, np.ones((2 * NEAR + 1,) * 2, np.uint8)) > 0
         kept = rng.random(truth.shape) < share
-        parts.append(
-            [a[kept] for a in (truth, found.probability, found.coarse, found.measure, near)]
-        )
+        planes = truth, found.probability, found.coarse, found.measure, found.uncertainty, near
+        parts.append([plane[kept] for plane in planes])
         outcomes.append(
             metrics.Outcome(bool(truth.any()), found.logit, metrics.Confusion.of(found.mask, truth))
         )
@@ -53,44 +67,42 @@ def _curves(pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
     return reliability.sparsification(pixels.measure, np.abs(pixels.coarse - pixels.truth))
 
 
-def _rows(
-    detector: Detector, samples: Sequence[Sample]
-) -> tuple[list[protocol.Row], Pixels, list[metrics.Outcome]]:
+def assess(detector: Detector, samples: Sequence[Sample]) -> Assessment:
     """Calibration is the final model's. The uncertainty is stage 1's, so the errors are too."""
     pixels, outcomes = _collect(detector, samples)
     summary = metrics.summarize(outcomes)
     about = {"samples": detector.weights.config.sampling.samples, "images": len(samples)}
+    cost = detector.gigaflops()
     rows = [
         {
             **about,
             "region": name,
             **reliability.calibration(part.final, part.truth),
-            "error_auroc": reliability.error_auroc(part.measure, (part.coarse > 0.5) != part.truth),
+            "error_auroc": reliability.error_auroc(part.measure, part.wrong),
+            "deviation_auroc": reliability.error_auroc(part.deviation, part.wrong),
             "ause": float(np.subtract(*_curves(part)).mean()),
             "f1": summary["f1"],
             "auc": summary["auc"],
-            "gflop": detector.gigaflops(),
+            "gflop": cost,
         }
         for name, part in _regions(pixels).items()
     ]
-    return rows, pixels, outcomes
+    return Assessment(rows, pixels, outcomes)
 
 
-def _with_samples(detector: Detector, count: int) -> Detector:
+def with_samples(weights: Weights, count: int) -> Weights:
     """On one canvas, or compiling would take most of the time."""
-    canvas = min(detector.weights.config.canvases, key=np.prod)
-    changes = {"sampling.samples": str(count), "canvases": str((canvas,))}
-    return Detector(detector.weights.overridden(changes))
+    canvas = min(weights.config.canvases, key=np.prod)
+    return weights.overridden({"sampling.samples": str(count), "canvases": str((canvas,))})
 
 
 def run(
     detector: Detector, samples: Sequence[Sample], counts: Sequence[int] = SAMPLE_COUNTS
 ) -> protocol.Result:
-    rows, pixels, outcomes = _rows(detector, samples)
-    some = np.sort(np.random.default_rng(0).permutation(len(samples))[:_IMAGES_FOR_COUNTS])
-    by_count = [
-        _rows(_with_samples(detector, count), [samples[i] for i in some])[0][-1] for count in counts
-    ]
+    rows, pixels, outcomes = assess(detector, samples)
+    chosen = np.sort(np.random.default_rng(0).permutation(len(samples))[:_IMAGES_FOR_COUNTS])
+    some = [samples[i] for i in chosen]
+    by_count = [assess(Detector(with_samples(detector.weights, n)), some).rows[-1] for n in counts]
     logits, spliced = scoring.logits_and_labels(outcomes)
     scores = np.array([detector.weights.calibration.score(logit) for logit in logits])
     risks = reliability.risks(-np.abs(scores - 0.5), (scores > 0.5) != spliced)

@@ -35,6 +35,7 @@ class Architecture:
         encoder_uema: Put a UEMA after each encoder unit too.
         dtype: Type of activations. Parameters and statistics are always float32.
         remat: Recompute each block's activations in the backward pass, to save memory.
+            None leaves it to training, which does so on a CPU only.
     """
 
     features: str = "rgb"
@@ -56,7 +57,7 @@ class Architecture:
     decoder_module: str = "uema"
     encoder_uema: bool = False
     dtype: str = "float32"
-    remat: bool = False
+    remat: bool | None = None
 
     def __post_init__(self) -> None:
         units = len(self.widths)

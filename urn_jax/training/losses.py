@@ -10,15 +10,22 @@ from jaxtyping import Array, Bool, Scalar
 from urn_jax.model.padding import Plane, Sizes, inside
 from urn_jax.model.stages import image_logit
 
+# About the image logit at which a trained network's threshold lies.
+_ALARM = 2.0
+
 
 @dataclasses.dataclass(frozen=True)
 class LossWeights:
-    """The paper's γ_b, γ_d and γ_c, and the weight of spliced pixels in the cross-entropy."""
+    """The paper's γ_b, γ_d and γ_c, and the weight of spliced pixels in the cross-entropy.
+
+    `mining` is not in the paper. It weighs the pristine images that would be false alarms.
+    """
 
     bce: float = 0.7
     dice: float = 0.3
     image: float = 0.35
     positive: float = 8.0
+    mining: float = 0.0
 
 
 def weighted_bce(logits: Plane, truth: Plane, valid: Array, positive: float) -> Scalar:
@@ -42,11 +49,11 @@ def splice_loss(
     """The weighted sum, and its terms. An image is spliced if its mask marks any pixel."""
     valid = jnp.ones_like(masks) if sizes is None else inside(sizes, *masks.shape[1:])
     truth = (masks & valid).astype(jnp.float32)
-    image = optax.sigmoid_binary_cross_entropy(image_logit(logits, sizes), truth.max((1, 2)))
+    peaks, spliced = image_logit(logits, sizes), truth.max((1, 2))
     terms = {
         "bce": weighted_bce(logits, truth, valid, weights.positive),
         "dice": dice(logits, truth, valid),
-        "image": image.mean(),
+        "image": optax.sigmoid_binary_cross_entropy(peaks, spliced).mean(),
+        "mining": (jax.nn.relu(peaks - _ALARM) * (1 - spliced)).mean(),
     }
-    total = weights.bce * terms["bce"] + weights.dice * terms["dice"]
-    return total + weights.image * terms["image"], terms
+    return jnp.asarray(sum(getattr(weights, name) * term for name, term in terms.items())), terms

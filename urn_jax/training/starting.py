@@ -1,5 +1,6 @@
 """Where each stage starts from."""
 
+import dataclasses
 import functools
 from typing import Any
 
@@ -22,16 +23,6 @@ from urn_jax.uncertainty.network import members
 from urn_jax.weights import Weights
 
 _LARGE = 5_000_000
-# The keys of `model` that decide stage 1's variables.
-_TRUNK = (
-    "features",
-    "stem_kernel",
-    "bottleneck",
-    "widths",
-    "depths",
-    "line_context",
-    "decoder_widths",
-)
 
 
 def recipe(config: ConfigDict, stage: int, images: int) -> Recipe:
@@ -40,8 +31,11 @@ def recipe(config: ConfigDict, stage: int, images: int) -> Recipe:
     epochs, steps = settings.pop("epochs"), settings.pop("steps")
     for key in ("loss", "crops", "stage1_from", "ensemble"):
         settings.pop(key, None)
+    arch = configs.build(Architecture, config, "model")
+    if arch.remat is None:
+        arch = dataclasses.replace(arch, remat=jax.default_backend() == "cpu")
     return Recipe(
-        configs.build(Architecture, config, "model"),
+        arch,
         configs.build(Sampling, config, "sampling"),
         configs.build(LossWeights, config, f"stage{stage}.loss"),
         steps=-(-epochs * images // config.batch_size) if steps is None else steps,
@@ -59,17 +53,12 @@ def state_shapes(stage: int, recipe: Recipe) -> Any:
     return jax.eval_shape(functools.partial(_random_state, stage, recipe, 0))
 
 
-def _check_fits(source: str, theirs: ConfigDict, ours: ConfigDict) -> None:
-    if keys := [key for key in _TRUNK if ours.model[key] != theirs.model[key]]:
-        raise InputError(f"{source}: its network differs in model.{', model.'.join(keys)}")
-
-
 def first_state(config: ConfigDict, recipe: Recipe, frozen: Variables | None) -> TrainState:
     """Stage 1 starts from ImageNet, and stage 2 from stage 1, unless `init_from` has both."""
     inherited = members(frozen or {})[0]
     if config.init_from:
         weights = Weights.load(None if config.init_from == "shipped" else config.init_from)
-        _check_fits(config.init_from, weights.config, config)
+        configs.check_same_trunk(config.init_from, weights.config, config)
         inherited = members(weights.stage1)[0] if frozen is None else weights.stage2 or inherited
     elif frozen is None and config.imagenet_weights:
         inherited = imagenet.load(config.imagenet_weights)
@@ -93,7 +82,7 @@ def borrowed_stage1(config: ConfigDict, workdir: str) -> Variables:
         source = epath.Path(workdir)
         source = source if (source / "config.json").exists() else source.parent
         theirs = workdirs.read_config(source)
-        _check_fits(str(source), theirs, config)
+        configs.check_same_trunk(str(source), theirs, config)
         theirs.sampling = config.sampling  # Stage 1 does not depend on it, and it may name code.
         made_by = recipe(theirs, 1, workdirs.training_images(source))
         like, saved = state_shapes(1, made_by), None

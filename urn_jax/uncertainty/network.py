@@ -37,6 +37,11 @@ class Network:
         """The dropout rate that it was trained with."""
         return self.arch.dropout_rate
 
+    @property
+    def last_site(self) -> int:
+        """The number of the last place that has dropout."""
+        return len(self.arch.widths) + len(self.arch.decoder_widths) - 1
+
     def __call__(
         self,
         images: Images,

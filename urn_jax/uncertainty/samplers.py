@@ -47,6 +47,14 @@ def antithetic(
     return network(images, sizes, bernoulli(pair, network.rate, shared=True, opposite=number % 2))
 
 
+def last_dropout(
+    network: Network, images: Images, sizes: Sizes | None, key: PRNGKeyArray, number: Array
+) -> Plane:
+    """Dropout in the last block alone, so the samples share all of the network before it."""
+    drop = bernoulli(jax.random.fold_in(key, number), network.rate, shared=True)
+    return network(images, sizes, lambda x, site: drop(x, site) if site == network.last_site else x)
+
+
 def flipped(x: Array, sizes: Sizes | None, axis: int, whether: Array | bool = True) -> Array:
     """Reverses each image's rows (axis 1) or columns (axis 2), and leaves its padding in place."""
     places = jnp.arange(x.shape[axis])
@@ -82,5 +90,5 @@ def ensemble(
 
 SAMPLERS: dict[str, Sampler] = {
     sampler.__name__: sampler
-    for sampler in (mc_dropout, channel_dropout, antithetic, flips, ensemble)
+    for sampler in (mc_dropout, channel_dropout, antithetic, last_dropout, flips, ensemble)
 }

@@ -1,0 +1,67 @@
+"""Every sampler on one trained run: the quality of each against its cost."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+from matplotlib.figure import Figure
+
+from urn_jax import config as configs
+from urn_jax.data.samples import Sample
+from urn_jax.evaluation import protocol, uncertainty
+from urn_jax.inference import Detector
+from urn_jax.uncertainty import SAMPLERS
+from urn_jax.uncertainty.network import ensemble_of, members
+from urn_jax.weights import Weights
+
+SAMPLE_COUNTS = (2, 5)
+
+_SHOWN = {
+    "f1": "Pixel F1",
+    "auc": "Image AUC",
+    "error_auroc": "Error AUROC of y_u",
+    "deviation_auroc": "Error AUROC of the deviation",
+}
+
+
+def _variants(
+    weights: Weights, others: Sequence[Weights], counts: Sequence[int]
+) -> Iterator[Weights]:
+    runs = [member for one in (weights, *others) for member in members(one.stage1)]
+    own = weights.config.sampling.sampler
+    for name, sampler in {**SAMPLERS, **({own.__name__: own} if callable(own) else {})}.items():
+        ensemble = sampler is SAMPLERS["ensemble"]
+        for count in range(2, len(runs) + 1) if ensemble else counts:
+            variant = uncertainty.with_samples(weights, count)
+            variant.config.sampling.sampler = sampler if sampler is own else name
+            yield dataclasses.replace(variant, stage1=ensemble_of(runs[: count if ensemble else 1]))
+
+
+def run(
+    weights: Weights,
+    samples: Sequence[Sample],
+    others: Sequence[Weights] = (),
+    counts: Sequence[int] = SAMPLE_COUNTS,
+) -> protocol.Result:
+    """Stage 2 is the run's own throughout. An ensemble takes its further stage 1s from `others`."""
+    for other in others:
+        configs.check_same_trunk(other.name, other.config, weights.config)
+    rows = []
+    for variant in _variants(weights, others, counts):
+        near = uncertainty.assess(Detector(variant), samples).rows[-1]
+        sampler = variant.config.sampling.sampler
+        rows.append(
+            {
+                "sampler": getattr(sampler, "__name__", sampler),
+                "samples": near["samples"],
+                "sampling_gflop": Detector(dataclasses.replace(variant, stage2=None)).gigaflops(),
+                **{key: near[key] for key in ("gflop", *_SHOWN)},
+            }
+        )
+    figure = Figure((14, 3.4), layout="constrained")
+    for axes, (key, title) in zip(figure.subplots(1, 4), _SHOWN.items(), strict=True):
+        for name in dict.fromkeys(row["sampler"] for row in rows):
+            own = [(row["sampling_gflop"], row[key]) for row in rows if row["sampler"] == name]
+            axes.plot(*zip(*own, strict=True), "o-", label=name)
+        axes.set(title=title, xlabel="GFLOP of sampling", xlim=(0, None))
+    figure.axes[0].legend()
+    return protocol.Result(rows, figure)
