@@ -20,6 +20,7 @@ from PIL import Image
 
 from tests.manuscripts import Pdf, blot, figure
 from tests.provenance.photos import photo
+from urn_jax.cli.evaluate import PROTOCOLS
 from urn_jax.data.degradations import jpeg
 
 
@@ -47,11 +48,37 @@ def rate(label: str, work: Callable[[int], object], count: int) -> None:
 
 def start_up() -> None:
     command("urn --help", "--help")
+    line = [sys.executable, "-c", "from urn_jax import Detector"]
+    rate("from urn_jax import Detector", lambda _: subprocess.run(line, check=True), 3)
+
+
+def first_step() -> None:
+    """Until the first checkpoint, which is written after one step."""
+    environment = {**os.environ, "JAX_COMPILATION_CACHE_DIR": os.path.abspath("empty")}
+    for cache in ("cold", "warm"):
+        words = ["train", "--config=quickstart", "--config.checkpoint_every=1", "--workdir", cache]
+        start = time.perf_counter()
+        with subprocess.Popen(
+            [sys.executable, "-m", "urn_jax", *words], env=environment, stdout=-3, stderr=-3
+        ) as job:
+            while job.poll() is None and not any(Path(cache).glob("stage1/1*")):
+                time.sleep(0.05)
+            job.kill()
+        print(f"{f'quickstart to its first step, {cache}':52} {time.perf_counter() - start:7.2f} s")
+
+
+def protocols() -> None:
+    """With the weights in the package, on 480 test images."""
+    command("urn forge, 1,600 images", "forge", "--out=blots", "--count=1600", warm=False)
+    for name in PROTOCOLS:
+        words = f"--protocol={name}", "--config.data.root=blots", "--out=results"
+        command(f"urn evaluate, {name}", "evaluate", *words, warm=False)
 
 
 def detector() -> None:
-    from urn_jax import Detector
+    from urn_jax import Detector, runtime
 
+    runtime.tune_process()
     loaded = Detector.load()
     for shape, count in (((20, 200), 50), ((100, 400), 50), ((3000, 4000), 1)):
         image = np.resize(blot(0, (20, 200)), (*shape, 3))
@@ -72,10 +99,10 @@ def data() -> None:
         rate(f"{label}, one thread", pipeline.Examples(settings, 1, listed, forge), 2000)
 
 
-def paper(path: str, seed: int) -> None:
-    """20 pages, with 6 figures of 8 blots."""
+def paper(path: str, seed: int, pages: int) -> None:
+    """Every third page has a figure of 8 blots."""
     pdf, rng = Pdf(), np.random.default_rng(seed)
-    for page in range(20):
+    for page in range(pages):
         shapes = rng.integers((30, 150), (90, 500), (8 * (page % 3 == 2), 2)).tolist()
         panels = [blot(int(rng.integers(2**31)), shape) for shape in shapes]
         pdf.page(pdf.image(jpeg(figure(panels)[0], 90), 20, 20, 0.6) if panels else "")
@@ -84,12 +111,15 @@ def paper(path: str, seed: int) -> None:
 
 def detect() -> None:
     Image.fromarray(blot(0)).save("panel.png")
-    os.mkdir("papers")
-    for seed in range(10):
-        paper(f"papers/{seed}.pdf", seed)
+    paper("paper.pdf", 0, 20)
     command("urn detect, one panel", "detect", "panel.png", "--panel", "--out=report")
-    command("urn detect, 20 pages with 48 blots", "detect", "papers/0.pdf", "--out=report")
-    command("urn detect, 10 such papers", "detect", "papers", "--out=report", warm=False)
+    command("urn detect, 20 pages with 48 blots", "detect", "paper.pdf", "--out=report")
+    os.mkdir("papers")
+    for first, size in ((0, 10), (10, 100)):
+        for seed in range(first, size):
+            paper(f"papers/{seed}.pdf", seed, 5)
+        label = f"urn detect, {size} papers of 5 pages and 8 blots"
+        command(label, "detect", "papers", "--out=report", warm=False)
 
 
 def retrieval() -> None:
@@ -119,7 +149,8 @@ def retrieval() -> None:
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (start_up, detector, data, detect, retrieval)}
+    every = start_up, first_step, detector, data, protocols, detect, retrieval
+    groups = {group.__name__: group for group in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=groups, help=", ".join(groups))
     names = parser.parse_args().groups

@@ -30,11 +30,11 @@ def prepare(task: str) -> Callable[[], Any]:
     from urn_jax.training import loop, starting
     from urn_jax.weights import Weights
 
+    runtime.tune_process()
     config = defaults()
     config.imagenet_weights = ""
     rng, recipe = np.random.default_rng(0), starting.recipe(config, 1, 1)
     images = rng.integers(256, size=(8, 256, 256, 3), dtype=np.uint8)
-    runtime.tune_process()
     if task.startswith("predict"):
         stages = [initialize(stage(recipe.arch), jax.random.key(0)) for stage in (Stage1, Stage2)]
         detector = Detector(Weights(config, *jax.device_get(stages)))

@@ -20,8 +20,9 @@ from sklearn.svm import LinearSVC
 
 from urn_jax.data import degradations
 from urn_jax.data.forge import publication, splicing
-from urn_jax.data.forge.tools import Rng, between, blend, log_uniform, pick, smooth
+from urn_jax.data.forge.tools import Rng, between, blend, log_uniform, pick
 from urn_jax.images import Mask, Pixels, encode_png, image_files, read_image
+from urn_jax.planes import smooth
 from urn_jax.provenance import double_jpeg
 
 

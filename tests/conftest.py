@@ -14,6 +14,10 @@ import hypothesis
 import numpy as np
 import pytest
 
+from urn_jax import runtime
+
+runtime.tune_process()  # As the commands do, whose results tests compare with their own.
+
 hypothesis.settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None
 )

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 import platform
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +13,8 @@ import platformdirs
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+# XLA's older CPU code generator needs a third of the memory, and its code is as fast.
+_LEAN_COMPILER = "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters"
 
 
 def shardings(devices: Sequence[Any]) -> tuple[NamedSharding, NamedSharding]:
@@ -21,14 +24,24 @@ def shardings(devices: Sequence[Any]) -> tuple[NamedSharding, NamedSharding]:
 
 
 def compiler_options() -> dict[str, str]:
-    """On a CPU, XLA by default orders operations for concurrency, and holds far more at once."""
-    cpu = jax.default_backend() == "cpu"
-    return {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"} if cpu else {}
+    """For a training step. On a CPU, XLA by default orders operations for concurrency, and drops
+    the barriers that keep recomputation late. Either makes it hold far more at once."""
+    if jax.default_backend() != "cpu":
+        return {}
+    return {
+        "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+        "xla_disable_hlo_passes": "cse_barrier_expander",
+    }
 
 
 @functools.cache
 def tune_process() -> None:
-    """Settings that affect the whole process. Commands apply them; the library never does."""
+    """Settings that affect the whole process. Commands apply them; the library never does.
+
+    Call it before JAX first computes, which is when XLA reads its flags.
+    """
+    if _LEAN_COMPILER not in (flags := os.environ.get("XLA_FLAGS", "")):
+        os.environ["XLA_FLAGS"] = f"{_LEAN_COMPILER} {flags}"
     if not jax.config.values["jax_compilation_cache_dir"]:
         cache = platformdirs.user_cache_path("urn-jax") / "compiled"
         jax.config.update("jax_compilation_cache_dir", str(cache))
