@@ -18,6 +18,7 @@ _FREE_KEYS = frozenset(
     | {"data.workers", "model.remat", "sampling.chunk", "canvases"}
     | {f"stage{n}.{length}" for n in (1, 2) for length in ("steps", "epochs")}
 )
+_STAGE1S = ("stage2.stage1_from", "stage2.ensemble")
 _OURS = ("stage?/*", "weights.safetensors", "metrics.json", "examples.png")
 
 
@@ -53,6 +54,8 @@ def check_same_run(workdir: epath.Path, config: ConfigDict, data_digest: str) ->
         return  # It stopped before its first checkpoint, so there is nothing to lose.
     old, new = configs.flatten(read_config(workdir)), configs.flatten(configs.stored(config))
     changed = [key for key in new if key not in _FREE_KEYS and old[key] != new[key]]
+    if not any(workdir.glob("stage2/*")):  # How stage 2 is trained is open until it has begun.
+        changed = [key for key in changed if not key.startswith("stage2.") or key in _STAGE1S]
     if changed:
         lines = "".join(f"\n  {key}: {old[key]!r} there, {new[key]!r} now" for key in changed)
         raise InputError(f"{workdir}: holds a different run. {advice}.{lines}")

@@ -77,6 +77,16 @@ def test_a_changed_config_is_refused_with_its_keys(dataset, run):
     assert contents(run) == before
 
 
+def test_stage_2s_settings_are_open_until_it_has_begun(dataset, run):
+    changed = tiny_config(dataset, stage2__steps=0, stage2__learning_rate=0.5)
+    with pytest.raises(InputError, match=r"stage2\.learning_rate"):
+        train(changed, run)
+    shutil.rmtree(run / "stage2")
+    stage1 = contents(run / "stage1")
+    assert train(changed, run).stage2 is None
+    assert contents(run / "stage1") == stage1
+
+
 def test_a_non_finite_loss_keeps_the_last_good_checkpoint(dataset, tmp_path, monkeypatch):
     real = loop.compiled_step
 

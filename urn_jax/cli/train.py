@@ -1,7 +1,6 @@
-"""Train both stages and test the result. The same command resumes a run."""
+"""Train both stages and test the result. The same command resumes, as does RUN/config.json."""
 
 import argparse
-from pathlib import Path
 
 from urn_jax.cli import cluster
 
@@ -16,10 +15,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with cluster.joined(args):
-        from urn_jax import config
-        from urn_jax.training.train import log, train
+        from etils import epath
 
-        workdir = args.workdir or f"runs/{Path(args.config).stem}"
-        train(config.load(args.config, args.overrides), workdir)
+        from urn_jax import config as configs
+        from urn_jax.training.train import log, train
+        from urn_jax.workdir import read_config
+
+        if (path := epath.Path(args.config)).name == "config.json":
+            config, usual = read_config(path.parent), str(path.parent)
+        else:
+            config, usual = configs.load(args.config), f"runs/{path.stem}"
+        workdir = args.workdir or usual
+        train(configs.overridden(config, args.overrides), workdir)
         log.info("Checkpoints, weights, metrics.json and examples.png are in %s", workdir)
     return 0

@@ -62,7 +62,6 @@ class Checkpoints:
                 [policies.LatestN(n=keep), self._best]
             ),
             create=False,
-            read_only=read_only,
             cleanup_tmp_directories=not read_only,
             multiprocessing_options=ocp.options.MultiprocessingOptions(
                 active_processes={0} if jax.process_count() > 1 else None
