@@ -63,5 +63,5 @@ def run(
             own = [(row["sampling_gflop"], row[key]) for row in rows if row["sampler"] == name]
             axes.plot(*zip(*own, strict=True), "o-", label=name)
         axes.set(title=title, xlabel="GFLOP of sampling", xlim=(0, None))
-    figure.axes[0].legend()
+    figure.legend(handles=figure.axes[0].lines, loc="outside right upper")
     return protocol.Result(rows, figure)
