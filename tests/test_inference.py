@@ -6,6 +6,7 @@ import pytest
 import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit, logit
 
 from tests.helpers import COMPACT_LIKE, fresh, jittered
 from urn_jax import Detector, tiling
@@ -31,6 +32,16 @@ def test_a_result_depends_on_neither_padding_nor_batch(rng):
         np.testing.assert_allclose(other.probability, alone.probability, atol=1e-4)
         np.testing.assert_allclose(other.uncertainty, alone.uncertainty, atol=1e-4)
         assert other.logit == pytest.approx(alone.logit, abs=1e-3)
+
+
+def test_a_blend_is_between_stage_2_and_the_samples(rng):
+    """Without dropout the samples are all alike, so their mean logit is the coarse one."""
+    plain = weights((24, 48)).overridden({"model.dropout_rate": "0"})
+    image = rng.integers(256, size=(21, 45, 3), dtype="u1")
+    apart, mixed = (Detector(plain.overridden({"sampling.blend": b}))(image) for b in ("0", ".25"))
+    expected = expit(0.75 * logit(apart.probability) + 0.25 * logit(apart.coarse))
+    np.testing.assert_allclose(mixed.probability, expected, atol=1e-3)
+    assert np.abs(mixed.probability - apart.probability).max() > 0.003
 
 
 @given(st.integers(1, 4000), st.integers(1, 4000))

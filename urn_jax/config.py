@@ -65,6 +65,7 @@ def defaults() -> ConfigDict:
                 "ensemble": (),
             },
             "select": "last",
+            "fit_masks": False,
             "data": {
                 "name": "folder",
                 "root": "",

@@ -60,7 +60,7 @@ def predict(
     if stage2 is None:
         return Maps(coarse, coarse, deviation, uncertainty)
     logits = jnp.asarray(Stage2(arch).apply(stage2, images, mask, uncertainty, sizes))
-    return Maps(logits, coarse, deviation, uncertainty)
+    return Maps(sampling.blended(logits, samples), coarse, deviation, uncertainty)
 
 
 @functools.cache

@@ -15,7 +15,7 @@ FORMAT = 1
 # These change how a run is carried out, or how long it is, but not which run it is.
 _FREE_KEYS = frozenset(
     {"checkpoint_every", "keep_checkpoints", "validate_every", "log_every", "profile", "select"}
-    | {"data.workers", "model.remat", "sampling.chunk", "canvases"}
+    | {"data.workers", "model.remat", "sampling.chunk", "canvases", "fit_masks"}
     | {f"stage{n}.{length}" for n in (1, 2) for length in ("steps", "epochs")}
 )
 _STAGE1S = ("stage2.stage1_from", "stage2.ensemble")

@@ -8,8 +8,10 @@ import pytest
 from tests.helpers import TINY_CONFIG, contents, logged, tiny_config
 from urn_jax import Detector
 from urn_jax.cli import main
+from urn_jax.data import datasets
 from urn_jax.errors import InputError, UrnError
-from urn_jax.training import loop
+from urn_jax.evaluation import metrics, scoring
+from urn_jax.training import finishing, loop
 from urn_jax.training.train import train
 from urn_jax.weights import Weights, fingerprint
 
@@ -85,6 +87,23 @@ def test_stage_2s_settings_are_open_until_it_has_begun(dataset, run):
     stage1 = contents(run / "stage1")
     assert train(changed, run).stage2 is None
     assert contents(run / "stage1") == stage1
+
+
+@pytest.mark.parametrize(("stages", "blend"), [(1, "0.5"), (2, "0"), (2, "0.5")])
+def test_masks_are_fitted_by_shifting_every_logit(dataset, finished_run, stages, blend):
+    weights, samples = Weights.load(finished_run), datasets.load(tiny_config(dataset))[0].train
+    weights = weights.overridden({"sampling.blend": blend})
+    weights = weights if stages == 2 else Weights(weights.config, weights.stage1)
+
+    def scored(offset):
+        return scoring.score(Detector(finishing.shifted(weights, offset)), samples).final
+
+    best = finishing.best_offset(Detector(weights), samples)
+    f1s = [metrics.summarize(scored(offset))["f1"] for offset in (best, -1, 0, 1, 2)]
+    assert f1s[0] == pytest.approx(max(f1s), abs=0.005)
+    assert f1s[0] > min(f1s)
+    moved = [after.logit - before.logit for before, after in zip(scored(0), scored(1), strict=True)]
+    assert moved == pytest.approx([1] * len(samples), abs=0.05)
 
 
 def test_a_non_finite_loss_keeps_the_last_good_checkpoint(dataset, tmp_path, monkeypatch):

@@ -147,6 +147,8 @@ def stage2_step(
     coarse, uncertainty = sampling.guidance(samples)
 
     def forward(variables: Variables, **mode: Any) -> Any:
-        return Stage2(recipe.arch).apply(variables, images, coarse, uncertainty, sizes, **mode)
+        inputs = images, coarse, uncertainty, sizes
+        logits, updated = Stage2(recipe.arch).apply(variables, *inputs, **mode)
+        return sampling.blended(logits, samples), updated
 
     return _update(recipe, state, batch, forward)

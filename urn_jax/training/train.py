@@ -1,7 +1,6 @@
 """A whole run: check the inputs, train or resume each stage, calibrate, and export the weights."""
 
 import contextlib
-import dataclasses
 import itertools
 import logging
 import os
@@ -14,15 +13,14 @@ from ml_collections import ConfigDict
 from urn_jax import config as configs
 from urn_jax import files, hosts
 from urn_jax import workdir as workdirs
-from urn_jax.calibration import calibrate
 from urn_jax.data import checks, datasets
-from urn_jax.data.samples import Splits
 from urn_jax.errors import InputError
-from urn_jax.evaluation import scoring, standard
+from urn_jax.evaluation import standard
 from urn_jax.inference import Detector
 from urn_jax.model import Variables
 from urn_jax.training import preemption, starting
 from urn_jax.training.checkpoints import Checkpoints
+from urn_jax.training.finishing import finished
 from urn_jax.training.loop import Run, train_stage
 from urn_jax.training.steps import Recipe, TrainState
 from urn_jax.uncertainty.network import ensemble_of
@@ -61,7 +59,7 @@ def train(config: ConfigDict, workdir: str | os.PathLike[str]) -> Weights:
             if second.steps:
                 stage2 = _complete(run, second, stage1, record, lambda: asked(next(ticks)))
 
-        weights = _calibrated(Weights(config, stage1, stage2, name=folder.name), splits)
+        weights = finished(Weights(config, stage1, stage2, name=folder.name), splits.validation)
         if hosts.is_leader():
             record()
             files.write_bytes(folder / FILE_NAME, weights.to_bytes())
@@ -123,10 +121,3 @@ def _complete(
         if state.step < recipe.steps:
             state = train_stage(run, recipe, state, frozen, checkpoints, preempted)
         return hosts.from_leader(like, selected).result
-
-
-def _calibrated(weights: Weights, splits: Splits) -> Weights:
-    outcomes = scoring.score(Detector(weights), splits.validation).final
-    groups = [sample.group for sample in splits.validation]
-    calibration = calibrate(*scoring.logits_and_labels(outcomes), groups)
-    return dataclasses.replace(weights, calibration=calibration)

@@ -26,18 +26,22 @@ class Sampling:
         measure: A name in `MEASURES`, or a function.
         sampler: A name in `SAMPLERS`, or a function.
         chunk: How many samples to draw at a time, to bound memory. Zero means all.
+        blend: Not in the paper. The samples' share in the final logits, beside stage 2's.
     """
 
     samples: int = 5
     measure: str | Measure = "paper"
     sampler: str | Sampler = "mc_dropout"
     chunk: int = 0
+    blend: float = 0.0
 
     def __post_init__(self) -> None:
         if self.samples < 2:
             raise ValueError("samples must be 2 or more")
         if self.chunk < 0:
             raise ValueError("chunk must be 0 or more")
+        if not 0 <= self.blend < 1:
+            raise ValueError("blend must be in [0, 1)")
         for key, known in (("measure", MEASURES), ("sampler", SAMPLERS)):
             if str(value := getattr(self, key)).startswith(CUSTOM):
                 raise ValueError(
@@ -68,6 +72,10 @@ class Sampling:
         # With images as the outer axis, a convolution's batch stays split over the devices.
         singles = jax.tree.map(lambda x: x[:, None], (images, sizes))
         return jax.vmap(of_one, out_axes=1)(*singles)
+
+    def blended(self, refined: Plane, samples: Samples) -> Plane:
+        """The final logits, from those of stage 2."""
+        return refined + self.blend * (samples.mean(0) - refined) if self.blend else refined
 
     def guidance(self, samples: Samples) -> tuple[Plane, Plane]:
         """y_m and y_u, the two maps that stage 2 takes."""
