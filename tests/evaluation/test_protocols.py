@@ -115,7 +115,7 @@ def test_a_comparison_is_paired_and_quotes_the_paper():
     scores = [np.mean([200 * k / (100 + k) for k in range(n, n + 40, 2)]) for n in (20, 30)]
     assert rows[0]["f1"] == f"{np.mean(scores):.1f} ± {np.std(scores, ddof=1):.1f}"
     low, high = map(float, re.findall(r"\((\S+) to (\S+)\)", rows[1]["f1 change, 95%"])[0])
-    assert 1.5 < low < high < 2.5, "unpaired, the interval would be ±7"
+    assert 6 < low < high < 7.5, "7 more hits than the same seed's; unpaired, it would be ±7"
     assert r"a\_b & 2 & " in comparison.formatted(rows, "latex")
 
 
@@ -166,3 +166,4 @@ def test_the_tutorials_sampler_trains_and_is_never_imported_unasked(
     flags = f"--workdir={run}", f"--config={path}", "--protocol=uncertainty", "--counts"
     assert main(["evaluate", *flags]) == 0
     assert main(["compare", str(finished_run), str(run)]) == 0
+    assert len(comparison.read_runs([run, finished_run, run])) == 2

@@ -40,14 +40,14 @@ class Run(NamedTuple):
 
 
 def read_runs(paths: Sequence[str]) -> list[Run]:
-    """Each path is a work directory, or a sweep's folder of them."""
-    runs = []
+    """Each path is a work directory, or a sweep's folder of them, whose full model comes first."""
+    runs: dict[epath.Path, Run] = {}
     for path in map(epath.Path, paths):
         patterns = (OUTCOMES, f"*/{OUTCOMES}", f"*/*/{OUTCOMES}")
         found = next(filter(None, (sorted(path.glob(pattern)) for pattern in patterns)), None)
         if not found:
             raise InputError(f"{path}: holds no finished run")
-        for file in found:
+        for file in sorted(found, key=lambda file: file.parent.parent.name != "full"):
             try:
                 names, groups, spliced, logits, counts = zip(
                     *json.loads(file.read_text())["rows"], strict=True
@@ -58,8 +58,9 @@ def read_runs(paths: Sequence[str]) -> list[Run]:
             except (ValueError, KeyError, TypeError) as error:
                 raise InputError(f"{file}: is damaged; `urn evaluate` writes it again") from error
             config = configs.flatten(workdirs.read_config(file.parent))
-            runs.append(Run(file.parent, config, list(names), list(groups), outcomes))
-    return runs
+            run = Run(file.parent, config, list(names), list(groups), outcomes)
+            runs.setdefault(file.resolve(), run)
+    return list(runs.values())
 
 
 def _figures(runs: Sequence[Run], rows: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -69,7 +70,8 @@ def _figures(runs: Sequence[Run], rows: Sequence[int] | np.ndarray) -> np.ndarra
 
 
 def compare(runs: Sequence[Run]) -> list[Row]:
-    """Runs that differ only by seed make one row. Differences are from the first row."""
+    """Runs that differ only by seed make one row. Differences are from the first row, and from
+    its runs of the same seeds if it has them."""
     alike: dict[str, list[Run]] = {}
     for run in runs:
         alike.setdefault(
@@ -78,7 +80,9 @@ def compare(runs: Sequence[Run]) -> list[Row]:
     groups, rows = list(alike.values()), []
     base = groups[0]
     draws = list(bootstrap.resamples(base[0].groups))
-    resampled = np.array([_figures(base, draw).mean(0) for draw in draws]) if groups[1:] else None
+    draws.insert(0, np.arange(len(base[0].images)))
+    resampled = np.array([_figures(base, draw) for draw in draws[: None if groups[1:] else 1]])
+    seeds = [run.config["seed"] for run in base]
     for group in groups:
         name = re.sub(r"[/_-]?seed\d+$", "", str(group[0].path))
         figures = _figures(group, range(len(group[0].images)))
@@ -87,12 +91,14 @@ def compare(runs: Sequence[Run]) -> list[Row]:
             spread = f" ± {values.std(ddof=1):.1f}" if len(values) > 1 else ""
             row[key] = None if np.isnan(values).any() else f"{values.mean():.1f}{spread}"
         if group is not base and all(run.images == base[0].images for run in group):
-            gaps = np.array([_figures(group, draw).mean(0) for draw in draws]) - resampled
-            means = figures.mean(0) - _figures(base, range(len(base[0].images))).mean(0)
+            own = {run.config["seed"] for run in group}
+            paired = np.isin(seeds, list(own if own <= set(seeds) else seeds))
+            ours = np.array([_figures(group, draw).mean(0) for draw in draws])
+            means, gaps = np.split(ours - resampled[:, paired].mean(1), [1])
             for i, key in ((0, "f1"), (2, "auc")):
                 if row[key]:
                     low, high = bootstrap.interval(gaps[:, i])
-                    row[f"{key} change, 95%"] = f"{means[i]:+.1f} ({low:+.1f} to {high:+.1f})"
+                    row[f"{key} change, 95%"] = f"{means[0, i]:+z.1f} ({low:+z.1f} to {high:+z.1f})"
         rows.append(row)
     for sets in dict.fromkeys(_sets(run.config) for run in runs):
         if sets in QUOTED:
