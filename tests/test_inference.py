@@ -39,8 +39,11 @@ def test_a_blend_is_between_stage_2_and_the_samples(rng):
     plain = weights((24, 48)).overridden({"model.dropout_rate": "0"})
     image = rng.integers(256, size=(21, 45, 3), dtype="u1")
     apart, mixed = (Detector(plain.overridden({"sampling.blend": b}))(image) for b in ("0", ".25"))
-    expected = expit(0.75 * logit(apart.probability) + 0.25 * logit(apart.coarse))
-    np.testing.assert_allclose(mixed.probability, expected, atol=1e-3)
+    logits = logit([apart.probability, apart.coarse])
+    exact = (np.abs(logits) < 8).all(0)  # Beyond that, a float32 probability loses the logit.
+    assert exact.sum() > 100
+    expected = expit((0.75, 0.25) @ logits[:, exact])
+    np.testing.assert_allclose(mixed.probability[exact], expected, atol=1e-3)
     assert np.abs(mixed.probability - apart.probability).max() > 0.003
 
 

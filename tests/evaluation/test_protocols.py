@@ -115,7 +115,8 @@ def test_a_comparison_is_paired_and_quotes_the_paper():
     scores = [np.mean([200 * k / (100 + k) for k in range(n, n + 40, 2)]) for n in (20, 30)]
     assert rows[0]["f1"] == f"{np.mean(scores):.1f} ± {np.std(scores, ddof=1):.1f}"
     low, high = map(float, re.findall(r"\((\S+) to (\S+)\)", rows[1]["f1 change, 95%"])[0])
-    assert 6 < low < high < 7.5, "7 more hits than the same seed's; unpaired, it would be ±7"
+    gain = np.mean([200 * k / (100 + k) for k in range(27, 67, 2)]) - scores[0]
+    assert gain - 1 < low < gain < high < gain + 1, "over the same seed; unpaired, it would be ±7"
     assert r"a\_b & 2 & " in comparison.formatted(rows, "latex")
 
 

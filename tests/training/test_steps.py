@@ -53,7 +53,7 @@ def test_remat_changes_no_update(batch):
         assert_trees_close(got, expected)
 
 
-@pytest.mark.parametrize(("given", "used"), [("none", True), ("false", False)])
+@pytest.mark.parametrize(("given", "used"), [("None", True), ("false", False)])
 def test_the_papers_network_is_recomputed_on_a_cpu_unless_told(given, used):
     settings = config.load("scisp_c", {"model.remat": given})
     assert starting.recipe(settings, 1, 8).arch.remat == (used and jax.default_backend() == "cpu")

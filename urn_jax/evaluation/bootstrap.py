@@ -15,7 +15,7 @@ def resamples(groups: Sequence[str]) -> Iterator[np.ndarray]:
         yield np.concatenate([members[i] for i in rng.integers(len(members), size=len(members))])
 
 
-def interval(values: Sequence[float]) -> tuple[float, float]:
+def interval(values: Sequence[float] | np.ndarray) -> tuple[float, float]:
     """The central 95%, over the resamples in which the figure is defined."""
     low, high = np.nanquantile(np.array(values, float), (0.025, 0.975)).tolist()
     return low, high

@@ -63,5 +63,7 @@ def run(
             own = [(row["sampling_gflop"], row[key]) for row in rows if row["sampler"] == name]
             axes.plot(*zip(*own, strict=True), "o-", label=name)
         axes.set(title=title, xlabel="GFLOP of sampling", xlim=(0, None))
+        low, high = axes.get_ylim()
+        axes.set_ylim(low - 0.01, high + 0.01)  # Or the fourth decimal would fill the plot.
     figure.legend(handles=figure.axes[0].lines, loc="outside right upper")
     return protocol.Result(rows, figure)
