@@ -15,6 +15,7 @@ import jax
 
 from urn_jax import config as configs
 from urn_jax import runtime
+from urn_jax.model import convolution
 from urn_jax.training import loop, starting, steps
 
 FLOPS = 60e12
@@ -63,6 +64,9 @@ def main() -> None:
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_num_cpu_devices", args.devices)
     config = configs.load(args.config, {"batch_size": str(args.devices * args.images)})
+    # The estimates are for accelerators, which get neither recomputation nor Winograd's form.
+    config.model.remat = bool(config.model.remat)
+    convolution._MUCH_WORK = math.inf
     for stage in (1, 2):
         program = compiled(config, stage)
         found, flops = collectives(program.as_text()), program.cost_analysis()["flops"]
