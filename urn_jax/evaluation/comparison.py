@@ -80,8 +80,8 @@ def compare(runs: Sequence[Run]) -> list[Row]:
     groups, rows = list(alike.values()), []
     base = groups[0]
     draws = list(bootstrap.resamples(base[0].groups))
-    draws.insert(0, np.arange(len(base[0].images)))
-    resampled = np.array([_figures(base, draw) for draw in draws[: None if groups[1:] else 1]])
+    baseline = _figures(base, range(len(base[0].images)))
+    resampled = np.array([_figures(base, draw) for draw in draws if groups[1:]])
     seeds = [run.config["seed"] for run in base]
     for group in groups:
         name = re.sub(r"[/_-]?seed\d+$", "", str(group[0].path))
@@ -94,11 +94,12 @@ def compare(runs: Sequence[Run]) -> list[Row]:
             own = {run.config["seed"] for run in group}
             paired = np.isin(seeds, list(own if own <= set(seeds) else seeds))
             ours = np.array([_figures(group, draw).mean(0) for draw in draws])
-            means, gaps = np.split(ours - resampled[:, paired].mean(1), [1])
+            gaps = ours - resampled[:, paired].mean(1)
+            means = figures.mean(0) - baseline[paired].mean(0)
             for i, key in ((0, "f1"), (2, "auc")):
                 if row[key]:
                     low, high = bootstrap.interval(gaps[:, i])
-                    row[f"{key} change, 95%"] = f"{means[0, i]:+z.1f} ({low:+z.1f} to {high:+z.1f})"
+                    row[f"{key} change, 95%"] = f"{means[i]:+z.1f} ({low:+z.1f} to {high:+z.1f})"
         rows.append(row)
     for sets in dict.fromkeys(_sets(run.config) for run in runs):
         if sets in QUOTED:
