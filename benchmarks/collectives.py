@@ -15,7 +15,7 @@ import jax
 
 from urn_jax import config as configs
 from urn_jax import runtime
-from urn_jax.model import convolution
+from urn_jax.model.ops import convolution
 from urn_jax.training import loop, starting, steps
 
 FLOPS = 60e12

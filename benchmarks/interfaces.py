@@ -18,8 +18,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tests.manuscripts import Pdf, blot, figure
-from tests.provenance.photos import photo
+from tools.fixtures.manuscripts import Pdf, blot, figure
+from tools.fixtures.photos import photo
 from urn_jax.cli.evaluate import PROTOCOLS
 from urn_jax.data.degradations import jpeg
 

@@ -26,9 +26,9 @@ def prepare(task: str) -> Callable[[], Any]:
 
     from urn_jax import Detector, runtime
     from urn_jax.config import defaults
+    from urn_jax.detector.weights import Weights
     from urn_jax.model import Stage1, Stage2, initialize
     from urn_jax.training import loop, starting
-    from urn_jax.weights import Weights
 
     runtime.tune_process()
     config = defaults()

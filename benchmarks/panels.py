@@ -20,13 +20,13 @@ from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import GroupKFold
 from sklearn.neural_network import MLPClassifier
 
+from urn_jax.core.boxes import Box
+from urn_jax.core.images import Pixels, encode_png, image_files, read_image
 from urn_jax.data.degradations import to_uint8
 from urn_jax.data.forge import Forge, Library, publication
 from urn_jax.data.forge.tools import log_uniform
-from urn_jax.documents import kinds
-from urn_jax.documents.boxes import Box
-from urn_jax.documents.panels import Panel, split
-from urn_jax.images import Pixels, encode_png, image_files, read_image
+from urn_jax.panels import kinds
+from urn_jax.panels.split import Panel, split
 
 COPIES = 4
 MEMBERS = 5

@@ -20,13 +20,15 @@ import numpy as np
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
-from urn_jax import Detector, files
-from urn_jax.images import Mask, image_files, read_mask
-from urn_jax.provenance import descriptors, tracing
-from urn_jax.provenance.index import Index
-from urn_jax.provenance.methods import METHODS, Tracer, fitted, query_for
-from urn_jax.provenance.pictures import pictures_in
-from urn_jax.provenance.search import Match
+from urn_jax import Detector
+from urn_jax.core import files
+from urn_jax.core.images import Mask, image_files, read_mask
+from urn_jax.matching import descriptors
+from urn_jax.retrieval import tracing
+from urn_jax.retrieval.index.index import Index
+from urn_jax.retrieval.methods import METHODS, Tracer, fitted, query_for
+from urn_jax.retrieval.pictures import pictures_in
+from urn_jax.retrieval.search import Match
 
 DEPTHS = (1, 10, 50, 100)
 SIZES = (0, 0.025, 0.05, 0.1, 0.2, 1)

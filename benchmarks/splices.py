@@ -18,12 +18,12 @@ import safetensors.numpy
 from PIL import Image
 from sklearn.svm import LinearSVC
 
+from urn_jax.core.images import Mask, Pixels, encode_png, image_files, read_image
+from urn_jax.core.planes import smooth
 from urn_jax.data import degradations
 from urn_jax.data.forge import publication, splicing
 from urn_jax.data.forge.tools import Rng, between, blend, log_uniform, pick
-from urn_jax.images import Mask, Pixels, encode_png, image_files, read_image
-from urn_jax.planes import smooth
-from urn_jax.provenance import double_jpeg
+from urn_jax.retrieval.hybrid import double_jpeg
 
 
 def pasted(rng: Rng, host: Pixels, donor: Pixels) -> tuple[Pixels, Mask]:

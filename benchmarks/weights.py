@@ -28,7 +28,7 @@ def recompressed(quality: int, example: Example, number: int) -> Example:
 
 def found_in_a_pdf(detector: Detector, samples: list[FileSample]) -> float:
     """Each splice is stacked with others in a figure, framed or not. Is its panel flagged?"""
-    from tests.manuscripts import Pdf, figure
+    from tools.fixtures.manuscripts import Pdf, figure
 
     pdf, places = Pdf(), []
     for start in range(4):

@@ -7,8 +7,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from urn_jax.images import read_image
-    from urn_jax.inference import Detector, Prediction
+    from urn_jax.core.images import read_image
+    from urn_jax.detector.detector import Detector, Prediction
 
 __version__ = "0.2.0"
 __all__ = ["Detector", "Prediction", "read_image"]
@@ -17,5 +17,5 @@ __all__ = ["Detector", "Prediction", "read_image"]
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "images" if name == "read_image" else "inference"
+    module = "core.images" if name == "read_image" else "detector.detector"
     return getattr(importlib.import_module(f"urn_jax.{module}"), name)

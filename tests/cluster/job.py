@@ -11,8 +11,8 @@ import sys
 
 from orbax.checkpoint._src.path import atomicity
 
-from urn_jax import hosts
 from urn_jax.cli import main
+from urn_jax.runtime import hosts
 from urn_jax.training.progress import Progress
 
 name, moment, *arguments = sys.argv[1:]

@@ -6,12 +6,12 @@ import pytest
 from etils import epath
 
 from tests.helpers import contents, tiny_config
-from urn_jax import files
-from urn_jax.errors import InputError, UrnError
+from urn_jax.core import files
+from urn_jax.core.errors import InputError, UrnError
+from urn_jax.detector.weights import Weights
 from urn_jax.training import starting
 from urn_jax.training.checkpoints import Checkpoints
 from urn_jax.training.train import train
-from urn_jax.weights import Weights
 
 
 @pytest.fixture

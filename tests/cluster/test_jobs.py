@@ -11,8 +11,8 @@ import pytest
 from flax import traverse_util
 
 from tests.helpers import ROOT, TINY_CONFIG, assert_trees_close, logged, tiny_config
+from urn_jax.detector.weights import Weights
 from urn_jax.training.train import train
-from urn_jax.weights import Weights
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tests.helpers import tiny_config
+from urn_jax.core.errors import InputError
 from urn_jax.data import checks, datasets
 from urn_jax.data.lists import read_list
 from urn_jax.data.samples import FileSample
-from urn_jax.errors import InputError
 
 _noise = np.random.default_rng(0)
 

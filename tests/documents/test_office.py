@@ -6,10 +6,10 @@ import pptx
 import pytest
 from pptx.util import Pt
 
-from tests.manuscripts import png
+from tools.fixtures.manuscripts import png
+from urn_jax.core.errors import InputError
 from urn_jax.documents import limits
 from urn_jax.documents.figures import input_files, read_pages
-from urn_jax.errors import InputError
 
 
 @pytest.fixture

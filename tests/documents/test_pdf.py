@@ -4,10 +4,10 @@ import pypdfium2
 import pytest
 from pikepdf import Name
 
-from tests.manuscripts import Pdf
+from tools.fixtures.manuscripts import Pdf
+from urn_jax.core.errors import InputError
 from urn_jax.documents import limits
 from urn_jax.documents.figures import read_pages
-from urn_jax.errors import InputError
 
 
 @pytest.fixture

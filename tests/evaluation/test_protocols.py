@@ -7,14 +7,15 @@ import pytest
 from PIL import Image
 
 from tests.helpers import ROOT, TINY_CONFIG, tiny_config
-from urn_jax import Detector, workdir
+from urn_jax import Detector
 from urn_jax.cli import main
+from urn_jax.core.errors import InputError
 from urn_jax.data import datasets
-from urn_jax.errors import InputError
+from urn_jax.detector.weights import Weights
 from urn_jax.evaluation import comparison, gradcam, samplers
 from urn_jax.evaluation.metrics import Confusion, Outcome
+from urn_jax.training import workdir
 from urn_jax.training.train import train
-from urn_jax.weights import Weights
 
 
 @pytest.fixture

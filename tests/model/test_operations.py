@@ -10,8 +10,9 @@ import pytest
 from jax import lax
 
 from tests.helpers import assert_trees_close, jittered
-from urn_jax.model import convolution, layers, pooling
+from urn_jax.model import layers
 from urn_jax.model.decoder import DecoderBlock, with_merged_kernels
+from urn_jax.model.ops import convolution, pooling
 from urn_jax.model.padding import Extent
 
 LAYOUT = ("NHWC", "HWIO", "NHWC")

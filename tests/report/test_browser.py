@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from tests.manuscripts import blot, figure, spliced
+from tools.fixtures.manuscripts import blot, figure, spliced
 from urn_jax.cli import main
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")

@@ -12,7 +12,7 @@ from PIL import Image
 
 from tests.formats import LOSSLESS
 from tests.helpers import contents
-from tests.manuscripts import Pdf, blot, figure, spliced
+from tools.fixtures.manuscripts import Pdf, blot, figure, spliced
 from urn_jax.cli import main
 from urn_jax.data.degradations import jpeg
 from urn_jax.report.detection import DetectionReport

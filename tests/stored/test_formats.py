@@ -8,12 +8,12 @@ import pytest
 from PIL import Image
 
 from tests.helpers import logged
-from tests.provenance.photos import photo
+from tools.fixtures.photos import photo
 from urn_jax import Detector
 from urn_jax.cli import main
-from urn_jax.provenance.index import Index
-from urn_jax.provenance.search import Query, search
-from urn_jax.weights import Weights, fingerprint
+from urn_jax.detector.weights import Weights, fingerprint
+from urn_jax.retrieval.index.index import Index
+from urn_jax.retrieval.search import Query, search
 
 
 @pytest.fixture(autouse=True)

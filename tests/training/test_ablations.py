@@ -7,9 +7,9 @@ import pytest
 
 from tests.helpers import TINY_CONFIG, jittered, tiny_config
 from urn_jax.cli import main
+from urn_jax.detector.weights import Weights, fingerprint
 from urn_jax.training import ablations, starting
 from urn_jax.training.steps import stage2_step
-from urn_jax.weights import Weights, fingerprint
 
 UGGC, UEMA = {"uggc0", "uggc1"}, {"uema0"}
 ATTENTION, EQ_4, EQ_6 = (

@@ -7,7 +7,7 @@ import safetensors.numpy
 from huggingface_hub import hf_hub_download
 
 from tests.helpers import assert_trees_close
-from urn_jax.errors import InputError
+from urn_jax.core.errors import InputError
 from urn_jax.model import Architecture
 from urn_jax.model.encoder import EncoderUnit
 from urn_jax.model.features import rgb

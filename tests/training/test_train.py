@@ -8,12 +8,12 @@ import pytest
 from tests.helpers import TINY_CONFIG, contents, logged, tiny_config
 from urn_jax import Detector
 from urn_jax.cli import main
+from urn_jax.core.errors import InputError, UrnError
 from urn_jax.data import datasets
-from urn_jax.errors import InputError, UrnError
+from urn_jax.detector.weights import Weights, fingerprint
 from urn_jax.evaluation import metrics, scoring
 from urn_jax.training import finishing, loop
 from urn_jax.training.train import train
-from urn_jax.weights import Weights, fingerprint
 
 
 @pytest.fixture

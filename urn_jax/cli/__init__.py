@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from urn_jax import __version__
 from urn_jax.cli import compare, detect, evaluate, forge, index, sweep, trace, train
-from urn_jax.errors import InputError, Preempted, UrnError
+from urn_jax.core.errors import InputError, Preempted, UrnError
 
 _COMMANDS = (detect, index, trace, train, evaluate, sweep, compare, forge)
 

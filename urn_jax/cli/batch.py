@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from urn_jax.errors import InputError
+from urn_jax.core.errors import InputError
 
 if TYPE_CHECKING:
     from urn_jax.report.folder import Folder

@@ -8,7 +8,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 
-from urn_jax.errors import InputError, Preempted, UrnError
+from urn_jax.core.errors import InputError, Preempted, UrnError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,8 @@ def joined(args: argparse.Namespace) -> Iterator[None]:
 
     import jax
 
-    from urn_jax import hosts, runtime
+    from urn_jax import runtime
+    from urn_jax.runtime import hosts
 
     runtime.tune_process()
     hosts.connect(*flags)

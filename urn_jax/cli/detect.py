@@ -14,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from urn_jax import Detector, runtime
-    from urn_jax.provenance import reuse
     from urn_jax.report.detection import DetectionReport
+    from urn_jax.retrieval import reuse
     from urn_jax.screening import duplicates
     from urn_jax.screening.screen import screen
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from urn_jax.cli import cluster
-from urn_jax.errors import InputError
+from urn_jax.core.errors import InputError
 
 PROTOCOLS = ("standard", "degradation", "inpainting", "uncertainty", "samplers", "gradcam")
 
@@ -52,10 +52,10 @@ def run(args: argparse.Namespace) -> int:
         from etils import epath
 
         from urn_jax import config as configs
-        from urn_jax import workdir
         from urn_jax.data import checks, datasets
+        from urn_jax.detector.detector import Detector
         from urn_jax.evaluation import inpainting, protocol, standard
-        from urn_jax.inference import Detector
+        from urn_jax.training import workdir
 
         stored = (
             workdir.read_config(epath.Path(args.workdir)) if args.workdir else configs.defaults()
@@ -82,8 +82,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _result(args: argparse.Namespace, detector: Any, samples: Sequence[Any]) -> Any:
+    from urn_jax.detector.weights import Weights
     from urn_jax.evaluation import degradation, gradcam, inpainting, samplers, uncertainty
-    from urn_jax.weights import Weights
 
     if args.protocol == "degradation":
         return degradation.run(detector, samples)

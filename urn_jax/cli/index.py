@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from urn_jax.cli import batch
-from urn_jax.errors import InputError
+from urn_jax.core.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from urn_jax.documents.figures import input_files
-    from urn_jax.provenance import collection, indexing
+    from urn_jax.retrieval.index import collection, indexing
 
     changed = []
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from urn_jax.cli import cluster, train
-from urn_jax.errors import InputError
+from urn_jax.core.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

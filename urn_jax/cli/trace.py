@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from urn_jax.cli import batch
-from urn_jax.errors import InputError
+from urn_jax.core.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,10 +32,10 @@ def _detector() -> Any:
 
 
 def run(args: argparse.Namespace) -> int:
-    from urn_jax.images import image_files
-    from urn_jax.provenance.index import Index
-    from urn_jax.provenance.methods import Tracer
+    from urn_jax.core.images import image_files
     from urn_jax.report.tracing import TraceReport
+    from urn_jax.retrieval.index.index import Index
+    from urn_jax.retrieval.methods import Tracer
 
     folder, paths = batch.folder_and_inputs(args)
     tracer, masks = Tracer(Index(args.index), _detector), collections.defaultdict(list)

@@ -19,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
 
         from urn_jax import config as configs
         from urn_jax.training.train import log, train
-        from urn_jax.workdir import read_config
+        from urn_jax.training.workdir import read_config
 
         if (path := epath.Path(args.config)).name == "config.json":
             config, usual = read_config(path.parent), str(path.parent)

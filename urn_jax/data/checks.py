@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from urn_jax.core.errors import InputError
+from urn_jax.core.images import Pixels, read_image
 from urn_jax.data.forge import Forge
 from urn_jax.data.samples import FileSample, Sample, Splits
-from urn_jax.errors import InputError
-from urn_jax.images import Pixels, read_image
 
 _SHOWN = 10
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from ml_collections import ConfigDict
 
+from urn_jax.core.errors import InputError
 from urn_jax.data import layouts
 from urn_jax.data.forge import Forge, Library
 from urn_jax.data.lists import read_list
 from urn_jax.data.samples import FileSample, Sample, Splits
-from urn_jax.errors import InputError
 
 _SCISP = "SciSp is at https://zenodo.org/records/10989921"
 _WHERE = {

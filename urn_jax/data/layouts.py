@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from urn_jax.core.errors import InputError
+from urn_jax.core.images import image_files, read_mask
 from urn_jax.data.lists import read_text
 from urn_jax.data.samples import FileSample
-from urn_jax.errors import InputError
-from urn_jax.images import image_files, read_mask
 
 TrainTest = tuple[list[FileSample], list[FileSample]]
 

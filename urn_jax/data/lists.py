@@ -4,9 +4,9 @@ import csv
 import re
 from pathlib import Path
 
+from urn_jax.core.errors import InputError
+from urn_jax.core.images import SUFFIXES
 from urn_jax.data.samples import FileSample
-from urn_jax.errors import InputError
-from urn_jax.images import SUFFIXES
 
 # Paths may hold spaces, so the image's path ends at its suffix.
 _LINE = re.compile(

@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from urn_jax.errors import InputError
-from urn_jax.images import Mask, Pixels, read_image, read_mask
+from urn_jax.core.errors import InputError
+from urn_jax.core.images import Mask, Pixels, read_image, read_mask
 
 Box = tuple[int, int, int, int]
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from urn_jax.documents.boxes import Box
+from urn_jax.core.boxes import Box
+from urn_jax.core.images import Pixels
 from urn_jax.documents.pieces import Piece, Rect
-from urn_jax.images import Pixels
 
 # A gap of fewer points than this is not seen as one.
 _HAIRLINE = 0.3

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from urn_jax import images
+from urn_jax.core import images
+from urn_jax.core.errors import InputError
 from urn_jax.documents import limits, office
 from urn_jax.documents.assembly import Joined, join_strips
 from urn_jax.documents.pieces import Piece, Unreadable
-from urn_jax.errors import InputError
 
 DOCUMENT_SUFFIXES = (".pdf", ".docx", ".pptx")
 SUFFIXES = (*DOCUMENT_SUFFIXES, *images.SUFFIXES)

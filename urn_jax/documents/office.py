@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from urn_jax import images
+from urn_jax.core import images
 from urn_jax.documents import limits
 from urn_jax.documents.pieces import Matrix, Piece, Unreadable, affine, onto, outline, shown
 

@@ -10,7 +10,7 @@ import numpy as np
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from urn_jax import images
+from urn_jax.core import images
 from urn_jax.documents import limits
 from urn_jax.documents.pieces import Matrix, Piece, Unreadable, affine, onto, outline, shown
 

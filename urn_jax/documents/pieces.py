@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from urn_jax.images import Pixels
+from urn_jax.core.images import Pixels
 
 Matrix = np.ndarray
 """A 3×3 affine map of column vectors (x, y, 1)."""

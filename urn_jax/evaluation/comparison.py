@@ -11,12 +11,12 @@ import numpy as np
 from etils import epath
 
 from urn_jax import config as configs
-from urn_jax import workdir as workdirs
-from urn_jax.errors import InputError
+from urn_jax.core.errors import InputError
+from urn_jax.core.files import spreadsheet_safe
 from urn_jax.evaluation import bootstrap, metrics
 from urn_jax.evaluation.protocol import PAPER_METRICS, Row, markdown
 from urn_jax.evaluation.standard import OUTCOMES
-from urn_jax.files import spreadsheet_safe
+from urn_jax.training import workdir as workdirs
 
 # The paper's Tables 2 and 4, by test set and the other sets that were trained on.
 QUOTED = {

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from urn_jax.data import degradations
 from urn_jax.data.samples import Example, Sample
+from urn_jax.detector.detector import Detector
 from urn_jax.evaluation import protocol
-from urn_jax.inference import Detector
 
 SCREEN = (1080, 1920)
 

@@ -13,16 +13,16 @@ from jaxtyping import Array
 from matplotlib.figure import Figure
 
 from urn_jax import config as configs
+from urn_jax.core.errors import InputError
 from urn_jax.data import augmentation
 from urn_jax.data.samples import Sample
-from urn_jax.errors import InputError
+from urn_jax.detector.weights import Weights
 from urn_jax.evaluation import pictures, protocol
 from urn_jax.model import Architecture, Stage1, Stage2
 from urn_jax.model.features import Images
 from urn_jax.model.padding import Map, Plane, Sizes, inside
 from urn_jax.uncertainty import Network, Sampling
 from urn_jax.uncertainty.network import members
-from urn_jax.weights import Weights
 
 _WINDOW = (128, 384)
 

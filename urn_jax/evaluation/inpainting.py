@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
+from urn_jax.core.errors import InputError
+from urn_jax.core.images import Mask, Pixels, encode_png, read_image
 from urn_jax.data.samples import Example, Sample
-from urn_jax.errors import InputError
+from urn_jax.detector.detector import Detector
 from urn_jax.evaluation import protocol, scoring
-from urn_jax.images import Mask, Pixels, encode_png, read_image
-from urn_jax.inference import Detector
 
 Inpaint = Callable[[Pixels, Mask, int], Pixels]
 """Takes an image, the region to hide, and the sample's number in its split."""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from urn_jax.calibration import FALSE_ALARM_RATE, Calibration
-from urn_jax.images import Mask
+from urn_jax.core.images import Mask
+from urn_jax.detector.calibration import FALSE_ALARM_RATE, Calibration
 
 
 class Confusion(NamedTuple):

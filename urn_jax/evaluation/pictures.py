@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from urn_jax.core.images import Pixels
 from urn_jax.data.samples import Example, Sample
-from urn_jax.images import Pixels
-from urn_jax.inference import Prediction
+from urn_jax.detector.detector import Prediction
 
 _COLUMNS = ("image", "truth", "coarse mask", "uncertainty (s.d., 0 to 0.25)", "refined mask")
 

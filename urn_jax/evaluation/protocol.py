@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from etils import epath
 from matplotlib.figure import Figure
 
-from urn_jax import files, hosts
+from urn_jax.core import files
 from urn_jax.data.samples import Example, Sample
+from urn_jax.detector.detector import Detector
 from urn_jax.evaluation import metrics, scoring
-from urn_jax.inference import Detector
+from urn_jax.runtime import hosts
 
 Row = dict[str, Any]
 PAPER_METRICS = ("f1", "mcc", "auc", "acc")

@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 
 from urn_jax import config as configs
 from urn_jax.data.samples import Sample
+from urn_jax.detector.detector import Detector
+from urn_jax.detector.weights import Weights
 from urn_jax.evaluation import protocol, uncertainty
-from urn_jax.inference import Detector
 from urn_jax.uncertainty import SAMPLERS
 from urn_jax.uncertainty.network import ensemble_of, members
-from urn_jax.weights import Weights
 
 SAMPLE_COUNTS = (2, 5)
 

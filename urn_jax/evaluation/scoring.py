@@ -7,11 +7,11 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from urn_jax import hosts
+from urn_jax.core.images import Pixels
 from urn_jax.data.samples import Example, Sample
+from urn_jax.detector.detector import Detector, Prediction
 from urn_jax.evaluation.metrics import Confusion, Outcome
-from urn_jax.images import Pixels
-from urn_jax.inference import Detector, Prediction
+from urn_jax.runtime import hosts
 
 
 class Scored(NamedTuple):

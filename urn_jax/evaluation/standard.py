@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from etils import epath
 
-from urn_jax import files, hosts
+from urn_jax.core import files
+from urn_jax.core.images import encode_png
 from urn_jax.data.samples import Sample
+from urn_jax.detector.detector import Detector
 from urn_jax.evaluation import metrics, pictures, scoring
-from urn_jax.images import encode_png
-from urn_jax.inference import Detector
+from urn_jax.runtime import hosts
 
 OUTCOMES = "outcomes.json"
 

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from urn_jax.data.samples import Sample
+from urn_jax.detector.detector import Detector
+from urn_jax.detector.weights import Weights
 from urn_jax.evaluation import metrics, protocol, reliability, scoring
-from urn_jax.inference import Detector
-from urn_jax.weights import Weights
 
 SAMPLE_COUNTS = (2, 4, 8, 16, 32)
 NEAR = 8

@@ -6,7 +6,6 @@ from typing import Any
 import flax.linen as nn
 import jax.numpy as jnp
 
-from urn_jax.model import convolution
 from urn_jax.model.layers import (
     BatchNorm,
     Conv,
@@ -16,6 +15,7 @@ from urn_jax.model.layers import (
     lecun_normal,
     normal,
 )
+from urn_jax.model.ops import convolution
 from urn_jax.model.padding import Extent, Map, Plane
 
 

@@ -3,10 +3,10 @@
 import flax.linen as nn
 import jax.numpy as jnp
 
-from urn_jax.model.convolution import pointwise
 from urn_jax.model.layers import BatchNorm, Conv, he_normal, lecun_normal
+from urn_jax.model.ops.convolution import pointwise
+from urn_jax.model.ops.pooling import max_pool
 from urn_jax.model.padding import Extent, Map
-from urn_jax.model.pooling import max_pool
 from urn_jax.model.spec import Architecture
 
 

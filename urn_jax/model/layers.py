@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from urn_jax.model.convolution import convolve
+from urn_jax.model.ops.convolution import convolve
 from urn_jax.model.padding import Extent, Map
 
 Dropout = Callable[[Map, int], Map]

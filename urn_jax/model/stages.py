@@ -8,12 +8,12 @@ import jax.numpy as jnp
 from flax import traverse_util
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from urn_jax.model.convolution import pointwise
 from urn_jax.model.decoder import DecoderBlock, Head
 from urn_jax.model.encoder import EncoderUnit
 from urn_jax.model.features import FEATURES, Images
 from urn_jax.model.graphs import EdgeRule
 from urn_jax.model.layers import Dropout, no_dropout
+from urn_jax.model.ops.convolution import pointwise
 from urn_jax.model.padding import Extent, Map, Plane, Sizes, inside
 from urn_jax.model.spec import Architecture
 from urn_jax.model.uema import UEMA

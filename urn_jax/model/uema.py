@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from urn_jax.model.convolution import depthwise, pointwise
 from urn_jax.model.layers import BatchNorm, Gate, lecun_normal, normal
+from urn_jax.model.ops.convolution import depthwise, pointwise
+from urn_jax.model.ops.pooling import average_pool, repeat
 from urn_jax.model.padding import Extent, Map
-from urn_jax.model.pooling import average_pool, repeat
 
 Tokens = Float[Array, "batch positions channels"]
 

@@ -19,8 +19,8 @@ from jaxtyping import Array, Bool, Float
 from urn_jax.model import graphs
 from urn_jax.model.graphs import EdgeRule, Nodes
 from urn_jax.model.layers import Gate, lecun_normal
+from urn_jax.model.ops.pooling import average_pool
 from urn_jax.model.padding import Extent, Map
-from urn_jax.model.pooling import average_pool
 
 Weights = Float[Array, " edges"]
 

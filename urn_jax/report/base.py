@@ -15,8 +15,8 @@ import jinja2
 from markupsafe import Markup
 
 from urn_jax import __version__
-from urn_jax.files import spreadsheet_safe
-from urn_jax.images import Mask, encode_png
+from urn_jax.core.files import spreadsheet_safe
+from urn_jax.core.images import Mask, encode_png
 from urn_jax.report import pictures
 from urn_jax.report.folder import Folder
 

@@ -4,15 +4,15 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from urn_jax.documents.boxes import Box
+from urn_jax.core.boxes import Box
+from urn_jax.core.errors import InputError
+from urn_jax.detector.weights import Weights
 from urn_jax.documents.figures import file_digest
-from urn_jax.errors import InputError
-from urn_jax.provenance.index import Index
-from urn_jax.provenance.reuse import Reuse
 from urn_jax.report.base import Fragment, Report
 from urn_jax.report.folder import Folder
+from urn_jax.retrieval.index.index import Index
+from urn_jax.retrieval.reuse import Reuse
 from urn_jax.screening.findings import Figure, ScreenedFigure, ScreenedPage
-from urn_jax.weights import Weights
 
 
 def _where(figure: Figure, box: Box) -> dict[str, Any]:

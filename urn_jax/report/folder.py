@@ -7,8 +7,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from urn_jax import files
-from urn_jax.errors import InputError
+from urn_jax.core import files
+from urn_jax.core.errors import InputError
 
 _LEDGER = ".urn-written"
 

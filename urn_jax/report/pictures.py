@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from urn_jax.documents.boxes import Box
-from urn_jax.images import Pixels
-from urn_jax.planes import shrunk
-from urn_jax.provenance.difference import toned
-from urn_jax.provenance.verification import Evidence
+from urn_jax.core.boxes import Box
+from urn_jax.core.images import Pixels
+from urn_jax.core.planes import shrunk
+from urn_jax.matching.difference import toned
+from urn_jax.matching.verification import Evidence
 
 # Told apart with any kind of colour vision.
 ORANGE, BLUE = (230, 97, 0), (0, 114, 178)

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from urn_jax.core.errors import InputError
 from urn_jax.documents.figures import file_digest
-from urn_jax.errors import InputError
-from urn_jax.provenance.descriptors import working_copy
-from urn_jax.provenance.index import Index
-from urn_jax.provenance.pictures import Picture
-from urn_jax.provenance.search import Match
-from urn_jax.provenance.tracing import Traced
+from urn_jax.matching.descriptors import working_copy
 from urn_jax.report.base import Fragment, Report
 from urn_jax.report.folder import Folder
+from urn_jax.retrieval.index.index import Index
+from urn_jax.retrieval.pictures import Picture
+from urn_jax.retrieval.search import Match
+from urn_jax.retrieval.tracing import Traced
 
 _LISTED = 10
 _SHOWN = 3

@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from urn_jax.planes import scaled
-from urn_jax.provenance import indexing
-from urn_jax.provenance.pictures import Origin, Picture, objection
+from urn_jax.core.planes import scaled
+from urn_jax.retrieval.index import indexing
+from urn_jax.retrieval.pictures import Origin, Picture, objection
 from urn_jax.screening.findings import ScreenedFigure, ScreenedPage
 
 _PHOTO_PIXELS = 36_000

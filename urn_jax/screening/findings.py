@@ -3,10 +3,10 @@
 import dataclasses
 from typing import NamedTuple
 
-from urn_jax.documents.boxes import Box
+from urn_jax.core.boxes import Box
+from urn_jax.core.images import Mask, Pixels
+from urn_jax.detector.detector import Prediction
 from urn_jax.documents.pieces import Rect
-from urn_jax.images import Mask, Pixels
-from urn_jax.inference import Prediction
 
 
 class Figure(NamedTuple):

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
+from urn_jax.core.boxes import Box
+from urn_jax.core.images import Pixels
 from urn_jax.documents import assembly
 from urn_jax.documents.assembly import Joined
-from urn_jax.documents.boxes import Box
-from urn_jax.documents.panels import split
-from urn_jax.images import Pixels
+from urn_jax.panels.split import split
 from urn_jax.screening.findings import Contact, Figure
 
 # The network marks a band of 7 pixels, with soft sides.

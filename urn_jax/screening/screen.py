@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from urn_jax.documents.boxes import Box
+from urn_jax.core.boxes import Box
+from urn_jax.core.errors import InputError
+from urn_jax.detector.detector import Detector
 from urn_jax.documents.figures import is_document, read_pages
-from urn_jax.documents.panels import Panel, split
-from urn_jax.errors import InputError
-from urn_jax.inference import Detector
+from urn_jax.panels.split import Panel, split
 from urn_jax.screening import joins
 from urn_jax.screening.findings import Figure, NotScreened, Scored, ScreenedFigure, ScreenedPage
 

@@ -7,7 +7,7 @@ from etils import epath
 from ml_collections import ConfigDict
 
 from urn_jax import config as configs
-from urn_jax.errors import InputError
+from urn_jax.core.errors import InputError
 
 BASE = "stage1_only"
 

@@ -16,9 +16,9 @@ import orbax.checkpoint as ocp
 from etils import epath
 from orbax.checkpoint import checkpoint_managers as policies
 
-from urn_jax.errors import InputError, UrnError
+from urn_jax.core.errors import InputError, UrnError
+from urn_jax.detector.weights import fingerprint
 from urn_jax.training.steps import TrainState
-from urn_jax.weights import fingerprint
 
 FORMAT = 1
 

@@ -7,13 +7,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from urn_jax import hosts
-from urn_jax.calibration import calibrate
 from urn_jax.data.samples import Sample
+from urn_jax.detector.calibration import calibrate
+from urn_jax.detector.detector import Detector
+from urn_jax.detector.weights import Weights
 from urn_jax.evaluation import scoring
 from urn_jax.evaluation.metrics import Confusion
-from urn_jax.inference import Detector
-from urn_jax.weights import Weights
+from urn_jax.runtime import hosts
 
 # The smallest first, so that it wins a tie.
 _OFFSETS = sorted(np.linspace(-2, 2, 17).tolist(), key=abs)

@@ -7,7 +7,7 @@ import numpy as np
 import safetensors.numpy
 from flax import traverse_util
 
-from urn_jax.errors import InputError
+from urn_jax.core.errors import InputError
 from urn_jax.model import Variables
 
 _RENAMES = (

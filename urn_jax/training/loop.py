@@ -13,19 +13,20 @@ import numpy as np
 from etils import epath
 from ml_collections import ConfigDict
 
-from urn_jax import hosts, runtime
+from urn_jax import runtime
+from urn_jax.core.errors import Preempted, UrnError
 from urn_jax.data import pipeline
 from urn_jax.data.forge import Forge
 from urn_jax.data.samples import Splits
-from urn_jax.errors import Preempted, UrnError
+from urn_jax.detector.detector import Detector
+from urn_jax.detector.weights import Weights, fingerprint
 from urn_jax.evaluation import metrics, pictures, scoring
-from urn_jax.inference import Detector
 from urn_jax.model import Variables
 from urn_jax.model.decoder import with_merged_kernels
+from urn_jax.runtime import hosts
 from urn_jax.training.checkpoints import Checkpoint, Checkpoints
 from urn_jax.training.progress import Progress
 from urn_jax.training.steps import Batch, Recipe, Scalars, TrainState, stage1_step, stage2_step
-from urn_jax.weights import Weights, fingerprint
 
 Step = Callable[[TrainState, Batch], tuple[TrainState, Scalars]]
 

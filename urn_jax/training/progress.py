@@ -9,8 +9,8 @@ from etils import epath
 from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
-from urn_jax import hosts
-from urn_jax.images import Pixels
+from urn_jax.core.images import Pixels
+from urn_jax.runtime import hosts
 
 
 class Progress:

@@ -10,17 +10,17 @@ from etils import epath
 from ml_collections import ConfigDict
 
 from urn_jax import config as configs
-from urn_jax import hosts
-from urn_jax import workdir as workdirs
-from urn_jax.errors import InputError
+from urn_jax.core.errors import InputError
+from urn_jax.detector.weights import Weights
 from urn_jax.model import Architecture, Stage1, Stage2, Variables, inherit, initialize
+from urn_jax.runtime import hosts
 from urn_jax.training import imagenet
+from urn_jax.training import workdir as workdirs
 from urn_jax.training.checkpoints import Checkpoints
 from urn_jax.training.losses import LossWeights
 from urn_jax.training.steps import Recipe, TrainState, initial_state
 from urn_jax.uncertainty import Sampling
 from urn_jax.uncertainty.network import members
-from urn_jax.weights import Weights
 
 _LARGE = 5_000_000
 

@@ -11,20 +11,21 @@ from etils import epath
 from ml_collections import ConfigDict
 
 from urn_jax import config as configs
-from urn_jax import files, hosts
-from urn_jax import workdir as workdirs
+from urn_jax.core import files
+from urn_jax.core.errors import InputError
 from urn_jax.data import checks, datasets
-from urn_jax.errors import InputError
+from urn_jax.detector.detector import Detector
+from urn_jax.detector.weights import FILE_NAME, Weights, fingerprint
 from urn_jax.evaluation import standard
-from urn_jax.inference import Detector
 from urn_jax.model import Variables
+from urn_jax.runtime import hosts
 from urn_jax.training import preemption, starting
+from urn_jax.training import workdir as workdirs
 from urn_jax.training.checkpoints import Checkpoints
 from urn_jax.training.finishing import finished
 from urn_jax.training.loop import Run, train_stage
 from urn_jax.training.steps import Recipe, TrainState
 from urn_jax.uncertainty.network import ensemble_of
-from urn_jax.weights import FILE_NAME, Weights, fingerprint
 
 log = logging.getLogger(__name__)
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from urn_jax.core.planes import smooth
 from urn_jax.data.forge.tools import Picture, Rng, Shape, between, clouds, log_uniform
-from urn_jax.planes import smooth
 
 
 def draw_blot(rng: Rng, shape: Shape) -> Picture:

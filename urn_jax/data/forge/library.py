@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from urn_jax.errors import InputError
-from urn_jax.images import image_files, read_image
-from urn_jax.planes import shrunk
+from urn_jax.core.errors import InputError
+from urn_jax.core.images import image_files, read_image
+from urn_jax.core.planes import shrunk
 
 _MAX_SIDE = 1024
 

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from urn_jax.core.images import Pixels
+from urn_jax.core.planes import smooth
 from urn_jax.data import degradations
 from urn_jax.data.degradations import to_uint8
 from urn_jax.data.forge.tools import Picture, Rng, Shape, between, log_uniform, pick
-from urn_jax.images import Pixels
-from urn_jax.planes import smooth
 
 _SMOOTHING = (Image.Resampling.BILINEAR, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS)
 _ALIASING = (cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_AREA, cv2.INTER_LANCZOS4)

@@ -1,0 +1,92 @@
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit, logit
+
+from tests.helpers import COMPACT_LIKE, fresh, jittered
+from urn_jax import Detector
+from urn_jax.config import compact_defaults
+from urn_jax.core.errors import InputError
+from urn_jax.detector import tiling
+from urn_jax.detector.weights import Weights
+
+
+def weights(*canvases):
+    config = compact_defaults()
+    config.model.update(dataclasses.asdict(COMPACT_LIKE))
+    config.update(canvases=canvases)
+    config.data.root = "/private/folder"
+    return Weights(config, *(jittered(fresh(COMPACT_LIKE, n)) for n in (1, 2)))
+
+
+def test_a_result_depends_on_neither_padding_nor_batch(rng):
+    images = [rng.integers(256, size=(*s, 3), dtype="u1") for s in ((21, 45), (1, 1), (70, 30))]
+    alone = Detector(weights((24, 48)))(images[0])
+    together = list(Detector(weights((40, 64)), batch_size=3).map([*images[::-1], images[0]]))
+    assert [p.probability.shape for p in together] == [(70, 30), (1, 1), (21, 45), (21, 45)]
+    for other in together[2:]:
+        np.testing.assert_allclose(other.probability, alone.probability, atol=1e-4)
+        np.testing.assert_allclose(other.uncertainty, alone.uncertainty, atol=1e-4)
+        assert other.logit == pytest.approx(alone.logit, abs=1e-3)
+
+
+def test_a_blend_is_between_stage_2_and_the_samples(rng):
+    """Without dropout the samples are all alike, so their mean logit is the coarse one."""
+    plain = weights((24, 48)).overridden({"model.dropout_rate": "0"})
+    image = rng.integers(256, size=(21, 45, 3), dtype="u1")
+    apart, mixed = (Detector(plain.overridden({"sampling.blend": b}))(image) for b in ("0", ".25"))
+    logits = logit([apart.probability, apart.coarse])
+    exact = (np.abs(logits) < 8).all(0)  # Beyond that, a float32 probability loses the logit.
+    assert exact.sum() > 100
+    expected = expit((0.75, 0.25) @ logits[:, exact])
+    np.testing.assert_allclose(mixed.probability[exact], expected, atol=1e-3)
+    assert np.abs(mixed.probability - apart.probability).max() > 0.003
+
+
+@given(st.integers(1, 4000), st.integers(1, 4000))
+def test_tiles_cover_each_pixel_once(height, width):
+    canvases = compact_defaults().canvases
+    canvas, tiles = tiling.plan((height, width), canvases)
+    index, count = np.arange(height * width).reshape(height, width), np.zeros((height, width), "u1")
+    for tile in tiles:
+        assert np.less_equal(index[tile.read].shape, canvas).all()
+        np.testing.assert_array_equal(index[tile.read][tile.keep], index[tile.write])
+        count[tile.write] += 1
+    assert canvas in canvases
+    assert (count == 1).all()
+
+
+@pytest.mark.parametrize(
+    "image", [np.zeros((9, 9, 3)), np.zeros((9, 9), "u1"), np.zeros((0, 9, 3), "u1")]
+)
+def test_other_arrays_are_refused(image):
+    with pytest.raises(InputError, match="expected a uint8 image"):
+        Detector(weights((24, 48)))(image)
+
+
+def test_weights_survive_a_round_trip_without_private_paths():
+    before = weights((24, 48))
+    after = Weights.from_bytes(before.to_bytes())
+    assert (after.digest, after.config.model) == (before.digest, before.config.model)
+    assert b"private" not in before.to_bytes()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda data: data[:-1] + bytes([data[-1] ^ 1]), "checksum"),
+        (lambda data: data[:100], "cannot load"),
+        (lambda data: b"\x80\x04a pickle", "cannot load"),
+        (lambda data: safetensors.numpy.save({"a": np.ones(1)}), "not written by urn-jax"),
+        (lambda data: safetensors.numpy.save({}, {"urn_jax": json.dumps({"format": 9})}), "newer"),
+    ],
+)
+def test_bad_weights_are_named(spoil, cause, tmp_path):
+    (tmp_path / "w").write_bytes(spoil(weights((24, 48)).to_bytes()))
+    with pytest.raises(InputError, match=f"{tmp_path}/w: .*{cause}"):
+        Detector.load(tmp_path / "w")

@@ -1,0 +1,48 @@
+"""The weights in the package, on drawn blots."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tools.fixtures.manuscripts import blot, spliced
+from urn_jax import Detector, config
+from urn_jax.detector.weights import SHIPPED
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return Detector.load()
+
+
+def test_they_are_small_calibrated_and_the_recipes(detector):
+    assert SHIPPED.stat().st_size < 10e6
+    assert detector.weights.calibration.false_alarm_rate == 0.02
+    assert detector.weights.config.model == config.load("compact").model
+
+
+def test_a_plain_splice_is_found_where_it_is(detector):
+    for found in detector.map(map(spliced, range(8))):
+        assert found.flagged
+        assert found.mask[:, 107:113].mean() > 0.9 > 0.05 > found.mask[:, :100].mean()
+
+
+def test_pristine_blots_are_not_flagged(detector):
+    assert not any(found.flagged for found in detector.map(map(blot, range(12))))
+
+
+@pytest.mark.parametrize(("ink", "width"), [(0, 2), (255, 5)])
+def test_a_declared_splice_is_not_flagged(detector, ink, width):
+    panels = np.stack([spliced(seed) for seed in range(6)])
+    panels[:, :, 110 - width // 2 :][:, :, :width] = ink
+    assert not any(found.flagged for found in detector.map(panels))
+
+
+def test_help_loads_no_heavy_library():
+    code = (
+        "import contextlib, sys, urn_jax.cli\n"
+        "with contextlib.suppress(SystemExit): urn_jax.cli.main(['--help'])\n"
+        "print({'jax', 'numpy', 'cv2'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")

@@ -1,0 +1,118 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.helpers import contents
+from tools.fixtures.photos import photo
+from urn_jax.cli import main
+from urn_jax.retrieval.index import indexing
+from urn_jax.retrieval.index.index import Index
+from urn_jax.retrieval.search import Query, search
+
+SHAPE = (64, 96)
+
+
+@pytest.fixture(autouse=True)
+def three_images(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("images").mkdir()
+    add(0, 1, 2)
+    update()
+
+
+def add(*seeds):
+    for seed in seeds:
+        Image.fromarray(photo(seed, SHAPE)).save(f"images/{seed}.png")
+
+
+def update(status=0):
+    assert main(["index", "images", "--index", "index"]) == status
+
+
+def source_of(seed):
+    index = Index("index")
+    found = search(index, Query(photo(seed, SHAPE), False), np.ones(SHAPE, bool))
+    return [Path(index.origin(match.entry).path).stem for match in found if match.verified]
+
+
+def test_unchanged_files_are_skipped(capsys):
+    before = contents(Path("index"))
+    update()
+    assert contents(Path("index")) == before
+    os.utime("images/0.png")
+    update()
+    assert capsys.readouterr().out.count("0 new or changed, 3 unchanged") == 2
+
+
+def test_new_changed_and_deleted_files_are_followed():
+    add(3, 4, 5, 6, 7)
+    update()
+    add(8)
+    Image.fromarray(photo(50, SHAPE)).save("images/3.png")
+    for gone in (0, 1):
+        os.remove(f"images/{gone}.png")
+    update()
+    assert len(Index("index")) == 7
+    assert [source_of(seed) for seed in (0, 3, 50, 2, 7, 8)] == [[], [], ["3"], ["2"], ["7"], ["8"]]
+
+
+def test_a_missing_folder_deletes_nothing():
+    shutil.move("images", "unplugged")
+    update(status=1)
+    assert source_of(1) == ["1"]
+
+
+def test_the_vocabulary_is_learned_again_and_small_segments_merge():
+    sizes = []
+    for seed in range(3, 12):
+        add(seed)
+        update()
+        sizes.append(Index("index").vocabularies["patches"].size)
+        assert len(list(Path("index").glob("segment-*"))) <= 8
+    assert sizes[-1] > sizes[-2] == sizes[0]
+    assert [source_of(seed) for seed in (0, 11)] == [["0"], ["11"]]
+
+
+def test_a_kill_leaves_the_previous_index_whole():
+    add(*range(3, 14))
+    killed = (
+        "import os, urn_jax.cli, urn_jax.files; urn_jax.files.write_bytes = lambda *_: "
+        "os.kill(os.getpid(), 9); urn_jax.cli.main(['index', 'images', '--index', 'index'])"
+    )
+    assert subprocess.run([sys.executable, "-c", killed], check=False).returncode == -9
+    assert (len(Index("index")), source_of(1), source_of(5)) == (3, ["1"], [])
+    update()
+    assert (source_of(5), len(list(Path("index").glob("*-*")))) == (["5"], 2)
+
+
+def test_a_second_writer_is_refused(capsys):
+    with indexing.writing(Path("index")):
+        update(status=2)
+    assert "another job" in capsys.readouterr().err
+
+
+def test_another_folder_is_never_made_an_index():
+    before = contents(Path("images"))
+    assert main(["index", "images", "--index", "images"]) == 2
+    assert contents(Path("images")) == before
+
+
+@pytest.mark.parametrize("pattern", ["index.json", "segment-*/sift-places.npy", "vocabulary-*/*"])
+def test_damage_is_named(pattern, capsys):
+    path = next(Path("index").glob(pattern))
+    path.write_bytes(path.read_bytes()[:-30])
+    assert main(["trace", "images/0.png", "--index", "index", "--out", "out"]) == 2
+    assert "index: the index is damaged" in capsys.readouterr().err
+
+
+def test_a_newer_format_is_refused(capsys):
+    Path("index/index.json").write_text(json.dumps({"format": 99}))
+    update(status=2)
+    assert "newer urn-jax" in capsys.readouterr().err

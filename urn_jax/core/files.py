@@ -1,0 +1,59 @@
+"""Safe writing: files that appear whole or not at all, and one writer to a folder."""
+
+import contextlib
+import errno
+import json
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from etils import epath
+from filelock import FileLock, Timeout
+
+from urn_jax.core.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+
+
+@contextlib.contextmanager
+def replacing(path: PathLike) -> Iterator[epath.Path]:
+    """Yields a path to write to, which takes the place of `path` if the block ends well."""
+    target = epath.Path(path)
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        yield partial
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_bytes(path: PathLike, data: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(data)
+
+
+def write_json(path: PathLike, value: Any) -> None:
+    write_bytes(path, json.dumps(value, indent=2, allow_nan=False).encode() + b"\n")
+
+
+@contextlib.contextmanager
+def locked(folder: epath.Path) -> Iterator[None]:
+    """Keeps other writers out. The kernel holds the lock, so it ends with the process."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with contextlib.ExitStack() as stack:
+        if "://" not in str(folder):
+            try:
+                stack.enter_context(FileLock(folder / ".lock", timeout=0, fallback_to_soft=False))
+            except Timeout as error:
+                raise InputError(f"{folder}: another job is writing here") from error
+            except OSError as error:
+                if error.errno not in _NO_LOCKS:
+                    raise
+        yield
+
+
+def spreadsheet_safe(text: str) -> str:
+    """A CSV cell that a spreadsheet will not run as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,1 @@
+"""Finds the pixels that two pictures share."""

@@ -1,0 +1,1 @@
+"""Array operations without parameters, each in its textbook form and its fast forms."""

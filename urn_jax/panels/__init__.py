@@ -1,0 +1,1 @@
+"""Finds the panels in a figure, and the kind of each."""

@@ -1,0 +1,1 @@
+"""Pictures and their descriptors on disk, searchable without reading them all."""

@@ -1,0 +1,56 @@
+"""The pictures that a file contributes, as a query or to an index."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+
+from urn_jax.core.boxes import Box
+from urn_jax.core.images import Pixels
+from urn_jax.documents.figures import is_document, read_pages
+from urn_jax.matching.descriptors import BLOCK
+from urn_jax.panels.split import split
+
+_FLAT = 3
+
+
+class Origin(NamedTuple):
+    """Where a picture is from. `box` is in the pixels of its figure."""
+
+    path: str
+    page: int | None
+    figure: int
+    box: Box
+
+
+class Picture(NamedTuple):
+    origin: Origin
+    pixels: Pixels
+
+
+def objection(pixels: Pixels) -> str | None:
+    """Why a picture cannot be matched, if it cannot."""
+    if min(pixels.shape[:2]) < BLOCK:
+        return f"under {BLOCK} pixels across: too small to match"
+    if (pixels.max((0, 1)) - pixels.min((0, 1))).max() < _FLAT:
+        return "one flat colour: there is nothing to match"
+    return None
+
+
+def pictures_in(path: str) -> Iterator[Picture]:
+    """A document's panels, or each frame of an image file."""
+    number = 0
+    for page in read_pages(path):
+        for number, figure in enumerate(page.figures, number + 1):  # noqa: B020
+            whole = Box.around(figure.pixels)
+            boxes = [panel.box for panel in split(figure.pixels)] if is_document(path) else [whole]
+            for box in boxes:
+                yield Picture(Origin(path, page.number, number, box), box.of(figure.pixels))
+
+
+def compressed(pixels: Pixels) -> bytes:
+    """Grey pictures are kept exactly, since a blot is known by its faint background."""
+    if (pixels[..., 1:] == pixels[..., :1]).all():
+        return cv2.imencode(".png", pixels[..., 0])[1].tobytes()
+    options = cv2.IMWRITE_JPEG_QUALITY, 97, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, 0x111111
+    return cv2.imencode(".jpg", pixels[..., ::-1], options)[1].tobytes()
