@@ -22,7 +22,8 @@ from tqdm import tqdm
 
 from urn_jax import Detector
 from urn_jax.core import files
-from urn_jax.core.images import Mask, image_files, read_mask
+from urn_jax.core.images import Mask, image_files
+from urn_jax.core.masks import read_mask
 from urn_jax.matching import descriptors
 from urn_jax.retrieval import tracing
 from urn_jax.retrieval.index.index import Index

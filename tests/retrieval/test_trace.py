@@ -10,7 +10,7 @@ from PIL import Image
 from tools.fixtures.manuscripts import Pdf, blot, figure, spliced
 from tools.fixtures.photos import photo
 from urn_jax.cli import main
-from urn_jax.core.images import read_mask
+from urn_jax.core.masks import read_mask
 
 
 @pytest.fixture

@@ -50,14 +50,6 @@ def read_frames(
         raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def read_mask(source: Source) -> Mask:
-    """True where a mask is bright, whether it was saved as 0/1, 0/255, palette, colour or JPEG."""
-    level = next(read_frames(source, background=0)).max(-1)
-    peak = int(level.max())
-    # Small values are class numbers. Larger ones may carry JPEG's ringing or smoothed edges.
-    return level > (0 if peak < 32 else peak / 2)
-
-
 def encode_png(pixels: Pixels | Mask) -> bytes:
     """A mask becomes black and white."""
     buffer = io.BytesIO()

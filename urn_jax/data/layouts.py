@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from urn_jax.core.errors import InputError
-from urn_jax.core.images import image_files, read_mask
+from urn_jax.core.images import image_files
+from urn_jax.core.masks import read_mask
 from urn_jax.data.lists import read_text
 from urn_jax.data.samples import FileSample
 

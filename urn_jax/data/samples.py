@@ -8,7 +8,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from urn_jax.core.errors import InputError
-from urn_jax.core.images import Mask, Pixels, read_image, read_mask
+from urn_jax.core.images import Mask, Pixels, read_image
+from urn_jax.core.masks import read_mask
 
 Box = tuple[int, int, int, int]
 

@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 
 from urn_jax.core.errors import InputError
-from urn_jax.core.images import Mask, Pixels, read_mask
+from urn_jax.core.images import Mask, Pixels
+from urn_jax.core.masks import read_mask
 from urn_jax.documents.figures import is_document
 from urn_jax.matching.descriptors import working_copy
 from urn_jax.panels.kinds import is_blot
