@@ -17,7 +17,8 @@ from urn_jax.data.degradations import jpeg
 from urn_jax.data.lists import read_list
 from urn_jax.data.samples import Example, FileSample
 from urn_jax.evaluation import bootstrap, protocol, scoring
-from urn_jax.screening.screen import screen
+from urn_jax.screening.checks.splice import Splice, SpliceCheck
+from urn_jax.screening.screen import screening
 
 figures = functools.partial(protocol.figures, keys=("f1", "mcc", "auc", "recall_at_2_percent"))
 
@@ -36,11 +37,12 @@ def found_in_a_pdf(detector: Detector, samples: list[FileSample]) -> float:
             page, boxes = figure([s.load().image for s in samples[first : first + 16 : 4]])
             pdf.page(pdf.image(page, 20, 20, 0.4))
             places.append(boxes)
-    with tempfile.TemporaryDirectory() as folder:
-        pages = screen(pdf.save(Path(folder) / "splices.pdf"), detector)
+    with tempfile.TemporaryDirectory() as folder, screening(detector, checks=[SpliceCheck]) as run:
+        pages = run.file(pdf.save(Path(folder) / "splices.pdf"))
+        flags = ([r.location.box for r in p.results if isinstance(r, Splice)] for p in pages)
         hits = [
-            any(p.flagged and (b & box).area > b.area / 2 for b, p in page.figures[0].scored)
-            for page, boxes in zip(pages, places, strict=True)
+            any((b & box).area > b.area / 2 for b in flagged)
+            for flagged, boxes in zip(flags, places, strict=True)
             for box in boxes
         ]
     return float(np.mean(hits))

@@ -15,30 +15,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from urn_jax import Detector, runtime
     from urn_jax.report.detection import DetectionReport
-    from urn_jax.retrieval import reuse
-    from urn_jax.screening import duplicates
-    from urn_jax.screening.screen import screen
+    from urn_jax.screening.screen import screening
 
     runtime.tune_process()
     folder, paths = batch.folder_and_inputs(args)
     detector = Detector.load(args.weights, args.config)
-
-    def add(path: str) -> str | None:
-        pages = screen(path, detector, as_panel=args.panel)
-        return report.add_input(path, duplicates.noting(panels, path, pages))
-
     with (
         DetectionReport(folder, len(paths), detector.weights) as report,
-        duplicates.gathering(args.out) as panels,
+        screening(detector, args.out, progress=batch.progress) as checks,
     ):
-        status = batch.each(paths, add)
-        index = panels.commit(batch.progress)
-        for found in batch.progress(reuse.find(index), len(index)):
-            for one in found:
-                report.add_reuse(index, one)
+        status = batch.each(
+            paths, lambda p: report.add_input(p, checks.file(p, as_panel=args.panel))
+        )
+        for result in checks.finish():
+            report.add_result(result)
     flags = [panel["flagged"] for entry in report.inputs for panel in entry["panels"]]
     print(f"{sum(flags)} of {len(flags)} panels flagged ({detector.weights.calibration}).")
     if others := sum(len(entry["observations"]) for entry in report.inputs):
-        print(f"Other observations, of reuse or of separately stored pieces: {others}.")
+        print(f"Other observations: {others}.")
     print(f"A flag is not a finding of misconduct. The evidence is in {args.out / 'report.html'}")
     return status

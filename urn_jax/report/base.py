@@ -79,11 +79,9 @@ class Report:
             self._save(complete=False)
             self._next_save = start + max(2, 10 * (time.monotonic() - start))
 
-    def fragment(self, macro: str, **values: Any) -> Fragment:
-        """Renders a macro of `_<template>` now, while its pictures are in memory."""
-        data = _encoded(
-            getattr(_TEMPLATES.get_template(f"_{self.template}").module, macro)(**values)
-        )
+    def fragment(self, macro: str, template: str, **values: Any) -> Fragment:
+        """Renders a macro of a template now, while its pictures are in memory."""
+        data = _encoded(getattr(_TEMPLATES.get_template(template).module, macro)(**values))
         offset, size = self._spool.seek(0, os.SEEK_END), self._spool.write(data)
 
         def read() -> Markup:

@@ -4,24 +4,17 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from urn_jax.core.boxes import Box
 from urn_jax.core.errors import InputError
 from urn_jax.detector.weights import Weights
 from urn_jax.documents.figures import file_digest
 from urn_jax.report.base import Fragment, Report
 from urn_jax.report.folder import Folder
-from urn_jax.retrieval.index.index import Index
-from urn_jax.retrieval.reuse import Reuse
-from urn_jax.screening.findings import Figure, ScreenedFigure, ScreenedPage
+from urn_jax.screening.findings import Finding, Location, Result, ScoredPanel
+from urn_jax.screening.screen import ScreenedPage
 
 
-def _where(figure: Figure, box: Box) -> dict[str, Any]:
-    return {
-        "page": figure.page,
-        "figure": figure.number,
-        "box": list(box),
-        "page_box": figure.on_page(box),
-    }
+def _where(location: Location) -> dict[str, Any]:
+    return {key: value for key, value in location._asdict().items() if key != "path"}
 
 
 class DetectionReport(Report):
@@ -37,14 +30,13 @@ class DetectionReport(Report):
             "calibration": dataclasses.asdict(calibration),
         }
         super().__init__(folder, expected, about)
-        self._findings: list[tuple[float, int, Fragment]] = []
-        self._observations: list[tuple[int, Fragment]] = []
+        self._findings: list[tuple[int, Fragment]] = []
         self._figures: dict[int, list[Fragment]] = {}
 
     def add_input(self, path: str, pages: Iterator[ScreenedPage]) -> str | None:
         """Takes pages until they end or fail, and returns the error if they fail."""
         entry: dict[str, Any] = {"path": path, "sha256": None, "error": None}
-        entry |= {"panels": [], "not_screened": [], "observations": []}
+        entry |= {"panels": [], "other_panels": [], "not_screened": [], "observations": []}
         try:
             entry["sha256"] = file_digest(path)
             for page in pages:
@@ -54,47 +46,33 @@ class DetectionReport(Report):
         self.add(entry)
         return entry["error"]
 
-    def add_reuse(self, index: Index, reuse: Reuse) -> None:
-        """Records, with the input that has the first, two places that show the same pixels."""
-        first, second = (index.origin(entry)._asdict() for entry in reuse[:2])
-        number = next(n for n, entry in enumerate(self.inputs) if entry["path"] == first["path"])
-        place = {key: value for key, value in first.items() if key != "path"}
-        self.inputs[number]["observations"].append({"kind": "reuse", **place, "other": second})
-        pixels = {"pixels": index.pixels(reuse.first), "source": index.pixels(reuse.second)}
-        values = {"first": first, "second": second, "evidence": reuse.evidence, **pixels}
-        self._observations.append((number, self.fragment("reuse", **values)))
+    def add_result(self, result: Result, entry: dict[str, Any] | None = None) -> None:
+        """Records a result with its input: `entry`, or else one that is finished."""
+        entries = {e["path"]: e for e in (*self.inputs, *([entry] if entry else []))}
+        path = result.location.path
+        if isinstance(result, Finding):
+            for location, facts in result.observations():
+                record = {"kind": result.kind, **_where(location), **facts}
+                entries[location.path]["observations"].append(record)
+            fragment = self.fragment("finding", f"findings/{result.kind}.html", found=result)
+            self._findings.append((list(entries).index(path), fragment))
+        elif isinstance(result, ScoredPanel):
+            panels = entries[path]["panels"]
+            mask = self.write_mask(path, len(panels) + 1, result.mask)
+            facts = {"score": result.score, "flagged": result.flagged, "mask": mask}
+            panels.append({**_where(result.location), **facts})
+        else:
+            record = {**_where(result.location), "reason": result.reason}
+            entries[path]["not_screened"].append(record)
 
     def _add_page(self, entry: dict[str, Any], page: ScreenedPage) -> None:
-        for screened in page.figures:
-            self._add_figure(entry, screened)
-        for figure, box, line in page.contacts:
-            found = {"kind": "separate_pieces", **_where(figure, box)}
-            entry["observations"].append(found)
-            values = {"path": entry["path"], "where": found, "figure": figure, "box": box}
-            fragment = self.fragment("contact", line=line, **values)
-            self._observations.append((len(self.inputs), fragment))
-        nowhere = {"page": page.number, "figure": None, "box": None, "page_box": None}
-        entry["not_screened"] += [{**nowhere, "reason": reason} for reason in page.unreadable]
-
-    def _add_figure(self, entry: dict[str, Any], screened: ScreenedFigure) -> None:
-        figure, path, first = screened.figure, entry["path"], len(entry["panels"]) + 1
-        for number, (box, prediction) in enumerate(screened.scored, first):
-            panel = {
-                **_where(figure, box),
-                "score": prediction.score,
-                "flagged": prediction.flagged,
-            }
-            entry["panels"].append(
-                {**panel, "mask": self.write_mask(path, number, prediction.mask)}
-            )
-            if prediction.flagged:
-                values = {"path": path, "where": panel, "figure": figure, "box": box}
-                fragment = self.fragment("finding", number=number, prediction=prediction, **values)
-                self._findings.append((-prediction.logit, len(self.inputs), fragment))
-        for box, reason in screened.not_screened:
-            entry["not_screened"].append({**_where(figure, box), "reason": reason})
-        fragment = self.fragment("overview", screened=screened, first=first)
-        self._figures.setdefault(len(self.inputs), []).append(fragment)
+        for result in page.results:
+            self.add_result(result, entry)
+        for figure in page.figures:
+            others = (panel for panel in figure.panels if panel.kind != "blot")
+            entry["other_panels"] += [{**_where(figure.at(p.box)), "kind": p.kind} for p in others]
+            fragment = self.fragment("overview", "_detect.html", figure=figure, entry=entry)
+            self._figures.setdefault(len(self.inputs), []).append(fragment)
 
     def rows(self) -> Iterator[Sequence[Any]]:
         for entry in self.inputs:
@@ -114,10 +92,9 @@ class DetectionReport(Report):
     def context(self) -> dict[str, Any]:
         # An input that was interrupted half way is left out everywhere.
         done = len(self.inputs)
-        ranked = sorted(self._findings, key=lambda finding: finding[:2])
         return {
-            "findings": [fragment for _, number, fragment in ranked if number < done],
-            "observations": [fragment for number, fragment in self._observations if number < done],
+            "findings": [fragment for number, fragment in self._findings if number < done],
+            "flagged": sum(panel["flagged"] for entry in self.inputs for panel in entry["panels"]),
             "figures": self._figures,
             "screened": sum(len(entry["panels"]) for entry in self.inputs),
             "about_threshold": str(self._calibration),

@@ -53,9 +53,9 @@ def background_level(pixels: Pixels) -> float:
     return round(max(float(np.median(pixels[::2, ::2])) / 255, 0.02), 3)
 
 
-def position(box: Box, pixels: np.ndarray) -> str:
+def position(edges: Sequence[int], pixels: np.ndarray) -> str:
     """CSS that lays an element over `box` in a picture of `pixels` at any size."""
-    height, width = pixels.shape[:2]
+    box, (height, width) = Box(*edges), pixels.shape[:2]
     shares = box.x0 / width, box.y0 / height, box.width / width, box.height / height
     return "left:{:.2%};top:{:.2%};width:{:.2%};height:{:.2%}".format(*shares)
 

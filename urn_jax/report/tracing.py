@@ -63,7 +63,7 @@ class TraceReport(Report):
             shown[role] = [(described(m), self._index.pixels(m.entry), m.evidence) for m in best]
         values = {"pixels": working_copy(picture.pixels), "mask": traced.mask, "shown": shown}
         found = any(match.verified for match in traced.hosts + traced.donors)
-        article = self.fragment("query", path=path, panel=panel, **values)
+        article = self.fragment("query", "_trace.html", path=path, panel=panel, **values)
         self._articles.append((not found, len(self.inputs), article))
         return panel
 

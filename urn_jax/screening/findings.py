@@ -1,65 +1,77 @@
-"""What screening yields. Boxes are in the pixels of their figure."""
+"""What checks yield: scores, findings, and the parts that they could not look at."""
 
 import dataclasses
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, ClassVar, NamedTuple
 
 from urn_jax.core.boxes import Box
-from urn_jax.core.images import Mask, Pixels
-from urn_jax.detector.detector import Prediction
-from urn_jax.documents.pieces import Rect
+from urn_jax.core.images import Mask
 
 
-class Figure(NamedTuple):
-    """`number` counts the figures of one input from 1. `place` is on the page, if it has one."""
+class Location(NamedTuple):
+    """Where something is in an input.
 
-    page: int | None
-    number: int
-    pixels: Pixels
-    place: Rect | None = None
+    Attributes:
+        page: Counts pages, slides or TIFF frames from 1. A Word file has none.
+        figure: Counts the pictures of one input from 1.
+        box: In the pixels of that picture.
+        page_box: The same in points from the page's top left corner.
+        label: The paper's own name for it, such as "Figure 4B", where that is certain.
+    """
 
-    def on_page(self, box: Box) -> list[float] | None:
-        """Where a box lies, in points from the page's top left corner."""
-        if self.place is None:
-            return None
-        x0, y0, x1, y1 = self.place
-        across, down = (x1 - x0) / self.pixels.shape[1], (y1 - y0) / self.pixels.shape[0]
-        edges = zip((x0, y0) * 2, (across, down) * 2, box, strict=True)
-        return [round(start + pitch * edge, 1) for start, pitch, edge in edges]
+    path: str
+    page: int | None = None
+    figure: int | None = None
+    box: Box | None = None
+    page_box: list[float] | None = None
+    label: str | None = None
 
 
-class Scored(NamedTuple):
-    box: Box
-    prediction: Prediction
+class Observation(NamedTuple):
+    """An entry of `observations` in `results.json`. `facts` are its fields, as plain JSON."""
+
+    location: Location
+    facts: dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Finding:
+    """Evidence for an expert to judge. A subclass adds the pictures that its template shows.
+
+    The report renders it at once with `report/templates/findings/{kind}.html`, and drops it.
+    """
+
+    kind: ClassVar[str]
+    location: Location
+
+    @property
+    def ordinary(self) -> bool:
+        """Whether it has a known, innocent cause. The report then folds it away."""
+        return False
+
+    @property
+    def locations(self) -> list[Location]:
+        """Everywhere that it concerns. It is listed under each of these inputs."""
+        return [self.location]
+
+    def observations(self) -> Iterator[Observation]:
+        yield Observation(self.location, {})
+
+
+class ScoredPanel(NamedTuple):
+    """A blot as the splice detector saw it, flagged or not."""
+
+    location: Location
+    score: float
+    flagged: bool
+    mask: Mask
 
 
 class NotScreened(NamedTuple):
-    box: Box
+    """A part of an input that a check could not look at. `reason` is a clause for an editor."""
+
+    location: Location
     reason: str
 
 
-class Contact(NamedTuple):
-    """Separately stored pieces that touch inside a blot. `line` marks where, within `box`."""
-
-    figure: Figure
-    box: Box
-    line: Mask
-
-
-@dataclasses.dataclass
-class ScreenedFigure:
-    """`panels` has every blot and photograph, scored or not."""
-
-    figure: Figure
-    panels: list[Box]
-    scored: list[Scored]
-    not_screened: list[NotScreened]
-
-
-@dataclasses.dataclass
-class ScreenedPage:
-    """`unreadable` has a reason for each picture that could not be looked at at all."""
-
-    number: int | None
-    figures: list[ScreenedFigure]
-    contacts: list[Contact]
-    unreadable: list[str]
+Result = Finding | ScoredPanel | NotScreened

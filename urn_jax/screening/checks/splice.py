@@ -1,0 +1,61 @@
+"""Junctions in blots and gels, as the network finds them."""
+
+import dataclasses
+from collections.abc import Iterator
+
+from urn_jax.core.images import Pixels
+from urn_jax.detector.detector import Prediction
+from urn_jax.panels.split import Panel
+from urn_jax.screening import declared
+from urn_jax.screening.check import Check
+from urn_jax.screening.findings import Finding, NotScreened, Observation, Result, ScoredPanel
+from urn_jax.screening.pages import SplitPage
+
+# The network marks a junction with a band of 7 pixels, and needs some blot on both sides of it.
+MIN_SIDE = 12
+# The network's four maps of such a panel take 400 MB.
+MAX_PANEL_PIXELS = 25_000_000
+
+NOT_A_BLOT = "microscopy or another photograph: the model is made for blots and gels"
+
+
+@dataclasses.dataclass(frozen=True)
+class Splice(Finding):
+    """A blot whose score is above the threshold."""
+
+    kind = "splice"
+    pixels: Pixels
+    prediction: Prediction
+
+    def observations(self) -> Iterator[Observation]:
+        """None: `results.json` has it as a panel that is `flagged`."""
+        return iter(())
+
+
+def objection(panel: Panel) -> str | None:
+    """Why a panel cannot be scored, if it cannot."""
+    if panel.kind != "blot":
+        return NOT_A_BLOT
+    if min(panel.box.width, panel.box.height) < MIN_SIDE:
+        return f"under {MIN_SIDE} pixels across: too small to show a junction"
+    if panel.box.area > MAX_PANEL_PIXELS:
+        return f"over the limit of {MAX_PANEL_PIXELS:,} pixels for one panel"
+    return None
+
+
+class SpliceCheck(Check):
+    def page(self, page: SplitPage) -> Iterator[Result]:
+        detector = self.setup.detector
+        for figure in page.figures:
+            boxes = []
+            for panel in figure.panels:
+                if reason := objection(panel):
+                    yield NotScreened(figure.at(panel.box), reason)
+                else:
+                    boxes.append(panel.box)
+            predictions = detector.map(box.of(figure.pixels) for box in boxes)
+            for box, raw in zip(boxes, predictions, strict=True):
+                found = detector.revised(raw, declared.undeclared(raw.probability, figure, box))
+                yield ScoredPanel(figure.at(box), found.score, found.flagged, found.mask)
+                if found.flagged:
+                    yield Splice(figure.at(box), box.of(figure.pixels), found)
