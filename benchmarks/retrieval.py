@@ -26,10 +26,10 @@ from urn_jax.core.images import Mask, image_files
 from urn_jax.core.masks import read_mask
 from urn_jax.matching import descriptors
 from urn_jax.retrieval import tracing
-from urn_jax.retrieval.index.index import Index
-from urn_jax.retrieval.methods import METHODS, Tracer, fitted, query_for
+from urn_jax.retrieval.index.reader import Index
 from urn_jax.retrieval.pictures import pictures_in
-from urn_jax.retrieval.search import Match
+from urn_jax.retrieval.search import Hit
+from urn_jax.retrieval.tracer import METHODS, Tracer, fitted, query_for
 
 DEPTHS = (1, 10, 50, 100)
 SIZES = (0, 0.025, 0.05, 0.1, 0.2, 1)
@@ -64,7 +64,7 @@ def measure(args: argparse.Namespace) -> list[Row]:
     names = [identity(index.origin(i).path) if a else "" for i, a in enumerate(index.alive)]
     masks = {path.stem.removesuffix("_gt"): path for path in image_files(args.masks)}
 
-    def place(matches: list[Match], name: str) -> int:
+    def place(matches: list[Hit], name: str) -> int:
         return next((n for n, match in enumerate(matches, 1) if names[match.entry] == name), NEVER)
 
     for path in tqdm([p for p in image_files(args.spliced) if p.stem in known], disable=None):

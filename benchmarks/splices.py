@@ -2,53 +2,22 @@
 
     python -m benchmarks.splices photos ORIGINALS --out FOLDER [--count N]
     python -m benchmarks.splices blots ORIGINALS --out FOLDER [--count N]
-    python -m benchmarks.splices localizer PICTURES…
 
-The first two write spliced/, masks/ and truth.csv. The last trains the DCT localizer's SVM.
+Both write spliced/, masks/ and truth.csv.
 """
 
 import argparse
 import csv
-import io
 from pathlib import Path
 
 import cv2
 import numpy as np
-import safetensors.numpy
 from PIL import Image
-from sklearn.svm import LinearSVC
 
+from tools.pasting import pasted
 from urn_jax.core.images import Mask, Pixels, encode_png, image_files, read_image
-from urn_jax.core.planes import smooth
-from urn_jax.data import degradations
 from urn_jax.data.forge import publication, splicing
-from urn_jax.data.forge.tools import Rng, between, blend, log_uniform, pick
-from urn_jax.retrieval.hybrid import double_jpeg
-
-
-def pasted(rng: Rng, host: Pixels, donor: Pixels) -> tuple[Pixels, Mask]:
-    """A lasso of 0.6% to 70% of the host, perhaps mirrored, resized, stretched and rotated."""
-    height, width = host.shape[:2]
-    radius = (log_uniform(rng, 0.006, 0.7) * height * width / np.pi) ** 0.5
-    angles, aspect = np.linspace(0, 2 * np.pi, 40, endpoint=False), log_uniform(rng, 0.6, 1.6)
-    reach = radius * (1 + sum(rng.normal(0, 0.13) * np.sin(k * angles + k) for k in (2, 3, 5)))
-    centre = rng.uniform(0.2, 0.8, 2) * (width, height)
-    rim = centre + np.stack([np.cos(angles) * aspect, np.sin(angles) / aspect], 1) * reach[:, None]
-    mask = cv2.fillPoly(np.zeros((height, width), np.uint8), [rim.astype(np.int32)], 1)
-    scales = np.full(2, log_uniform(rng, 0.4, 1.4) if rng.random() < 0.6 else 1.0)
-    scales[0] *= log_uniform(rng, 0.8, 1.25) if rng.random() < 0.2 else 1
-    donor = cv2.resize(donor, None, None, *scales, cv2.INTER_AREA)[:, :: pick(rng, (1, 1, -1))]
-    # Forgers cut out objects, so the busier of a few places is taken.
-    places = rng.uniform(0.25, 0.75, (3, 2)) * donor.shape[1::-1]
-    place = max(places.astype(int), key=lambda p: donor[p[1] - 12 :, p[0] - 12 :][:24, :24].std())
-    turn = cv2.getRotationMatrix2D(
-        place.astype(float), rng.normal(0, 25) * (rng.random() < 0.15), 1
-    )
-    turn[:, 2] += centre.round() - place
-    moved = cv2.warpAffine(donor.copy(), turn, (width, height), flags=cv2.INTER_CUBIC)
-    mask &= cv2.warpAffine(np.ones(donor.shape[:2], np.uint8), turn, (width, height), flags=0)
-    alpha = smooth(mask.astype(np.float32), rng.uniform(0.3, 1.2))
-    return degradations.to_uint8(blend(host.astype(np.float32), moved, alpha)), mask > 0
+from urn_jax.data.forge.tools import Rng, between, log_uniform, pick
 
 
 def lanes(rng: Rng, host: Pixels, donor: Pixels) -> tuple[Pixels, Mask]:
@@ -72,7 +41,7 @@ def lanes(rng: Rng, host: Pixels, donor: Pixels) -> tuple[Pixels, Mask]:
 
 
 def write_set(args: argparse.Namespace) -> None:
-    rng, paths = np.random.default_rng(args.seed), image_files(args.folders[0])
+    rng, paths = np.random.default_rng(args.seed), image_files(args.originals)
     rows = [("name", "host", "donor")]
     for folder in ("spliced", "masks"):
         (args.out / folder).mkdir(parents=True)
@@ -90,49 +59,19 @@ def write_set(args: argparse.Namespace) -> None:
         else:
             (args.out / f"spliced/{name}.png").write_bytes(encode_png(image))
         (args.out / f"masks/{name}.png").write_bytes(encode_png(mask))
-        rows.append((name, *(str(path.relative_to(args.folders[0])) for path in sources)))
+        rows.append((name, *(str(path.relative_to(args.originals)) for path in sources)))
     with open(args.out / "truth.csv", "w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(rows)
 
 
-def train_localizer(args: argparse.Namespace) -> None:
-    rng, features, labels = np.random.default_rng(args.seed), [], []
-    folders = [[read_image(path) for path in image_files(folder)] for folder in args.folders]
-
-    def window() -> Pixels:
-        size = np.array((384, 256)) * rng.uniform(1, 1.5)
-        return cv2.resize(pick(rng, pick(rng, folders)), size.astype(int), None, 0, 0, 3)[
-            :256, :384
-        ]
-
-    for _ in range(args.count):
-        first = between(rng, 50, 90)
-        image, mask = pasted(rng, degradations.jpeg(window(), first), window())
-        Image.fromarray(image).save(
-            file := io.BytesIO(), "JPEG", quality=between(rng, first + 5, 98)
-        )
-        tables = Image.open(file).quantization
-        steps = np.reshape([tables[i] for i in (0, 1, 1)], (3, 8, 8))
-        quantisation = double_jpeg.Quantisation(steps, (2, 2))
-        blocks = double_jpeg.block_features(read_image(file.getvalue()), quantisation)
-        if blocks is not None:
-            features.append(blocks.reshape(-1, blocks.shape[-1])[::5])
-            labels.append(mask[4::8, 4::8].ravel()[::5])
-    svm = LinearSVC(class_weight={0: 1, 1: 2}).fit(np.vstack(features), np.hstack(labels))
-    arrays = {"weights": svm.coef_[0].copy(), "bias": svm.intercept_.copy()}
-    safetensors.numpy.save_file(arrays, double_jpeg.CLASSIFIER)
-    print(f"Trained on the {len(features)} of {args.count} splices that show periods")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=("photos", "blots", "localizer"))
-    parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--out", type=Path)
+    parser.add_argument("task", choices=("photos", "blots"))
+    parser.add_argument("originals", type=Path)
+    parser.add_argument("--out", required=True, type=Path)
     parser.add_argument("--count", type=int, default=400)
     parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
-    (train_localizer if args.task == "localizer" else write_set)(args)
+    write_set(parser.parse_args())
 
 
 if __name__ == "__main__":

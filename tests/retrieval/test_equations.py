@@ -15,8 +15,8 @@ from urn_jax.core.images import read_image
 from urn_jax.data.degradations import jpeg
 from urn_jax.matching import zernike
 from urn_jax.matching.descriptors import DESCRIPTORS
-from urn_jax.retrieval.hybrid import double_jpeg, hybrid
-from urn_jax.retrieval.index.index import Index
+from urn_jax.retrieval.hybrid import double_jpeg, ranking
+from urn_jax.retrieval.index.reader import Index
 
 RADIAL = {
     (0, 0): [1],
@@ -78,10 +78,10 @@ def test_similarity_is_eq_10_to_13(index, kind):
     expected = [
         matches(query, d) / math.sqrt(matches(query, query) * matches(d, d)) for d in pictures
     ]
-    ranking = hybrid.Retriever(index).rank(kind, photo(3), region)
-    np.testing.assert_allclose(ranking.similarities, np.take(expected, ranking.entries), rtol=1e-6)
-    assert ranking.entries[0] == np.argmax(expected)
-    assert index.origin(ranking.entries[0]).path.endswith("/3.png")
+    found = ranking.Retriever(index).rank(kind, photo(3), region)
+    np.testing.assert_allclose(found.similarities, np.take(expected, found.entries), rtol=1e-6)
+    assert found.entries[0] == np.argmax(expected)
+    assert index.origin(found.entries[0]).path.endswith("/3.png")
 
 
 @pytest.mark.parametrize(
@@ -89,9 +89,9 @@ def test_similarity_is_eq_10_to_13(index, kind):
     [(7, 5, 6), (11, 7, 8), (12, 9, 10), (19, 15, 16), (31, 26, 27), (1000, 869, 870)],
 )
 def test_certainty_is_eq_14_with_table_1(first, sure, unsure):
-    assert (hybrid.is_unsure(first, sure), hybrid.is_unsure(first, unsure)) == (False, True)
-    assert hybrid.is_unsure(6, 0)
-    assert not hybrid.is_unsure(1001, 1001)
+    assert (ranking.is_unsure(first, sure), ranking.is_unsure(first, unsure)) == (False, True)
+    assert ranking.is_unsure(6, 0)
+    assert not ranking.is_unsure(1001, 1001)
 
 
 def test_block_transform_is_the_dct(rng):

@@ -12,9 +12,10 @@ from PIL import Image
 from tests.helpers import contents
 from tools.fixtures.photos import photo
 from urn_jax.cli import main
-from urn_jax.retrieval.index import indexing
-from urn_jax.retrieval.index.index import Index
+from urn_jax.retrieval.index.reader import Index
+from urn_jax.retrieval.index.writer import writing
 from urn_jax.retrieval.search import Query, search
+from urn_jax.retrieval.strategies import PHOTOGRAPHS
 
 SHAPE = (64, 96)
 
@@ -38,7 +39,7 @@ def update(status=0):
 
 def source_of(seed):
     index = Index("index")
-    found = search(index, Query(photo(seed, SHAPE), False), np.ones(SHAPE, bool))
+    found = search(index, Query(photo(seed, SHAPE), PHOTOGRAPHS), np.ones(SHAPE, bool), ["upright"])
     return [Path(index.origin(match.entry).path).stem for match in found if match.verified]
 
 
@@ -83,7 +84,7 @@ def test_the_vocabulary_is_learned_again_and_small_segments_merge():
 def test_a_kill_leaves_the_previous_index_whole():
     add(*range(3, 14))
     killed = (
-        "import os, urn_jax.cli, urn_jax.files; urn_jax.files.write_bytes = lambda *_: "
+        "import os, urn_jax.cli, urn_jax.core.files as f; f.write_bytes = lambda *_: "
         "os.kill(os.getpid(), 9); urn_jax.cli.main(['index', 'images', '--index', 'index'])"
     )
     assert subprocess.run([sys.executable, "-c", killed], check=False).returncode == -9
@@ -93,7 +94,7 @@ def test_a_kill_leaves_the_previous_index_whole():
 
 
 def test_a_second_writer_is_refused(capsys):
-    with indexing.writing(Path("index")):
+    with writing(Path("index")):
         update(status=2)
     assert "another job" in capsys.readouterr().err
 

@@ -5,15 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from tests.helpers import logged
-from tools.fixtures.photos import photo
 from urn_jax import Detector
 from urn_jax.cli import main
 from urn_jax.detector.weights import Weights, fingerprint
-from urn_jax.retrieval.index.index import Index
-from urn_jax.retrieval.search import Query, search
 
 
 @pytest.fixture(autouse=True)
@@ -37,12 +33,3 @@ def test_a_run_goes_on_from_its_own_settings():
     assert main(["train", "--config=run/config.json", "--config.stage2.steps=9"]) == 0
     assert list(logged(Path("run"), 2, "train/loss")) == [9]
     assert fingerprint(Weights.load("run").stage1) == fingerprint(before.stage1)
-
-
-def test_an_index_is_searched_and_extended():
-    Image.fromarray(photo(2, (96, 128))).save("2.png")
-    assert main(["index", "2.png", "--index=index"]) == 0
-    index = Index("index")
-    for seed in range(3):
-        found = search(index, Query(photo(seed, (96, 128)), False), np.ones((96, 128), bool))
-        assert [Path(index.origin(m.entry).path).stem for m in found if m.verified] == [str(seed)]

@@ -15,7 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from urn_jax.documents.figures import input_files
-    from urn_jax.retrieval.index import collection, indexing
+    from urn_jax.retrieval.index import collection
+    from urn_jax.retrieval.index.writer import writing
 
     changed = []
 
@@ -26,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
             return str(error)
         return None
 
-    with indexing.writing(args.index) as writer:
+    with writing(args.index) as writer:
         status = batch.each(input_files(args.paths), refresh)
         deleted = collection.forget_deleted(writer, args.paths)
         index = writer.commit(batch.progress)

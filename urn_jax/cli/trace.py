@@ -34,8 +34,8 @@ def _detector() -> Any:
 def run(args: argparse.Namespace) -> int:
     from urn_jax.core.images import image_files
     from urn_jax.report.tracing import TraceReport
-    from urn_jax.retrieval.index.index import Index
-    from urn_jax.retrieval.methods import Tracer
+    from urn_jax.retrieval.index.reader import Index
+    from urn_jax.retrieval.tracer import Tracer
 
     folder, paths = batch.folder_and_inputs(args)
     tracer, masks = Tracer(Index(args.index), _detector), collections.defaultdict(list)

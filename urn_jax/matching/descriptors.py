@@ -12,11 +12,25 @@ from urn_jax.core.images import Mask, Pixels
 from urn_jax.core.planes import scaled
 from urn_jax.matching import zernike as moments
 
-BLOCK = 16
-INDEX_STRIDE = 8
+# An index stores these descriptors, so a change to any number here needs a new format.
+
+# The paper's block, and the pitch at which an index keeps blocks, to stay small.
+BLOCK, INDEX_STRIDE = 16, 8
 MAX_KEYPOINTS = 1500
-WORKING_PIXELS = 200_000
-WORKING_SIDE = 2000
+# About a panel as journals print it. An index keeps 16 times a coordinate in 16 bits.
+WORKING_PIXELS, WORKING_SIDE = 200_000, 2000
+
+# A seventh of the usual threshold, as pasted regions are often faint, and room for long bands.
+_SIFT_CONTRAST, _SIFT_ELONGATION = 0.006, 14
+# A block belongs to a region if it lies in it nearly as fully as the best block does.
+_NEARLY_AS_FULL = 0.92
+# Higher frequencies are fainter, and are raised by this power of the frequency.
+_EMPHASIS = 0.7
+# In grey levels: the contrast under which a patch is blank, and those under which its pattern in
+# brightness and in colour is mostly noise.
+_BLANK, _LUMA_NOISE, _CHROMA_NOISE = 0.25, 0.3, 4
+# A forger adjusts tint, brightness and contrast, so they weigh less than the pattern.
+_TONE_WEIGHT, _FAINT_TINT, _BRIGHTNESS_UNIT = 0.15, 8, 200
 
 
 class Features(NamedTuple):
@@ -27,16 +41,17 @@ class Features(NamedTuple):
 
 
 def working_copy(pixels: Pixels) -> Pixels:
-    """Large pictures are matched at a reduced size."""
+    """The picture at the size at which it is matched: its own, unless it is large."""
     height, width = pixels.shape[:2]
     scale = min((WORKING_PIXELS / (height * width)) ** 0.5, WORKING_SIDE / max(height, width))
     return scaled(pixels, scale) if scale < 1 else np.ascontiguousarray(pixels)
 
 
 def sift(pixels: Pixels, region: Mask | None = None, limit: int = MAX_KEYPOINTS) -> Features:
-    """RootSIFT, with a low contrast threshold because pasted regions are often faint."""
+    """RootSIFT, √(v / Σv), at the `limit` strongest keypoints, strongest first."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    extractor = cv2.SIFT.create(limit if region is None else 0, 3, 0.006, 14, 1.6, True)
+    most = limit if region is None else 0
+    extractor = cv2.SIFT.create(most, 3, _SIFT_CONTRAST, _SIFT_ELONGATION, 1.6, True)
     found, vectors = extractor.detectAndCompute(grey, None if region is None else region.view("u1"))
     if not found:
         return Features(np.zeros((0, 4), np.float32), np.zeros((0, 128), np.float32))
@@ -58,7 +73,7 @@ def _grid(shape: tuple[int, ...], region: Mask | None, limit: int | None) -> np.
     allowed = np.ones((rows, columns), bool)
     if region is not None and allowed.size:
         share = cv2.blur(region.astype(np.float32), (BLOCK, BLOCK), anchor=(0, 0))[:rows, :columns]
-        allowed = share > max(0.92 * share.max(), 0.5)
+        allowed = share > max(_NEARLY_AS_FULL * share.max(), 0.5)
     corners = np.flatnonzero(allowed)
     if len(corners) > limit:
         corners = np.random.default_rng(0).choice(corners, limit, replace=False)
@@ -88,7 +103,7 @@ def _cosines(order: int) -> np.ndarray:
     """The 2-D cosine basis of an 8×8 block up to a total frequency, the constant first."""
     waves = cv2.dct(np.eye(8, dtype=np.float32), flags=cv2.DCT_ROWS)
     pairs = [(u, v) for u in range(order + 1) for v in range(order + 1 - u)]
-    gains = [max(u + v, 1) ** 0.7 / 8 for u, v in pairs]
+    gains = [max(u + v, 1) ** _EMPHASIS / 8 for u, v in pairs]
     return np.stack([np.outer(waves[:, u], waves[:, v]).ravel() for u, v in pairs], 1) * gains
 
 
@@ -104,15 +119,15 @@ def patches(pixels: Pixels, region: Mask | None = None, limit: int | None = None
     blocks = _blocks(planes, corners, 2).reshape(-1, 3, 64)
     luma, chroma = blocks[:, 0] @ _LUMA, blocks[:, 1:] @ _CHROMA
     contrast = np.linalg.norm(luma[:, 1:], axis=1, keepdims=True)
-    tint = chroma[..., 0] / np.sqrt(np.abs(chroma[..., 0]) + 8)
+    tint = chroma[..., 0] / np.sqrt(np.abs(chroma[..., 0]) + _FAINT_TINT)
     parts = (
-        luma[:, 1:] / (contrast + 0.3),
-        chroma[..., 1:].reshape(-1, 4) / (contrast + 4),
-        0.15 * tint,
-        luma[:, :1] / 200,
-        0.15 * np.log1p(contrast),
+        luma[:, 1:] / (contrast + _LUMA_NOISE),
+        chroma[..., 1:].reshape(-1, 4) / (contrast + _CHROMA_NOISE),
+        _TONE_WEIGHT * tint,
+        luma[:, :1] / _BRIGHTNESS_UNIT,
+        _TONE_WEIGHT * np.log1p(contrast),
     )
-    kept = contrast[:, 0] > 0.25
+    kept = contrast[:, 0] > _BLANK
     return Features(_centres(corners)[kept], np.hstack(parts)[kept])
 
 

@@ -1,6 +1,7 @@
 """The spliced region, as the difference between a query and its host."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -8,15 +9,42 @@ import numpy as np
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.core.planes import smooth
-from urn_jax.matching.verification import Evidence, warped
+from urn_jax.matching.affine import covered, warped
 
-_SMALLEST = 120
+# A tone curve is fitted on so many pixels, and this error in grey levels halves one's weight.
+_TONE_SAMPLES, _TONE_OUTLIER = 4000, 4
+# Holds a curve's cubic and square terms back, where the pixels span few levels.
+_STIFFNESS = np.diag([1, 1, 0.01, 0.01])
+# The σ that evens out JPEG's ringing, and those that measure how busy a place is.
+_RINGING, _BUSY_DETAIL, _BUSY_WINDOW = 0.8, 1.5, 2.5
+# The noise is this quantile of the error where the two agree, and no less than rounding's.
+_NOISE_QUANTILE, _LEAST_NOISE = 0.6, 0.25
+# Hysteresis, in units of that noise. What the host does not reach counts as clearly changed.
+_WEAK, _STRONG, _UNREACHED = 3.5, 7, 10
+# A changed part has at least so many pixels, so many strong ones, and this share of the strongest.
+_SMALLEST, _FEWEST_STRONG, _OF_THE_STRONGEST = 120, 48, 0.02
+# A hole smaller than this share of the region is where host and donor happen to be alike.
+_HOLE = 0.05
+# A donor redraws the outline within these squares of the region and of its own match, where one of
+# the two errors is under this share of the other.
+_NEAR_REGION, _NEAR_DONOR, _CLEARLY_BETTER = np.ones((15, 15)), np.ones((41, 41)), 0.6
 
 
-def toned(query: Pixels, source: Pixels, evidence: Evidence) -> tuple[np.ndarray, Mask]:
-    """The source laid on the query, under the tone curves that fit where the two agree."""
-    aligned, covered = warped(source, evidence.matrix, Box.around(query))
-    rows, columns = (at[:: 1 + len(at) // 4000] for at in np.nonzero(evidence.agreeing))
+class Overlay(Protocol):
+    """A map from a picture to its source, and the picture's pixels that agree under it."""
+
+    @property
+    def matrix(self) -> np.ndarray: ...
+
+    @property
+    def agreeing(self) -> Mask: ...
+
+
+def toned(query: Pixels, source: Pixels, overlay: Overlay) -> tuple[np.ndarray, Mask]:
+    """The source laid on the query, with a cubic tone curve for each channel that is fitted where
+    the two agree. Also where the source reaches."""
+    aligned = warped(source, overlay.matrix, Box.around(query))
+    rows, columns = (at[:: 1 + len(at) // _TONE_SAMPLES] for at in np.nonzero(overlay.agreeing))
     levels = np.vander(np.linspace(-1, 1, 256), 4)
     curves = np.empty((256, 1, 3), np.float32)
     for channel in range(3):
@@ -24,22 +52,29 @@ def toned(query: Pixels, source: Pixels, evidence: Evidence) -> tuple[np.ndarray
         weights = np.ones(len(x))
         for _ in range(3):
             terms = levels[x].T * weights
-            bend = np.linalg.solve(terms @ levels[x] + np.diag([1, 1, 0.01, 0.01]), terms @ (y - x))
+            bend = np.linalg.solve(terms @ levels[x] + _STIFFNESS, terms @ (y - x))
             curve = np.arange(256) + levels @ bend
-            weights = 1 / (1 + ((y - curve[x]) / 4) ** 2)
+            weights = 1 / (1 + ((y - curve[x]) / _TONE_OUTLIER) ** 2)
         curves[:, 0, channel] = curve
-    return cv2.LUT(aligned, curves), covered
+    return cv2.LUT(aligned, curves), covered(source, overlay.matrix, Box.around(query))
 
 
-def _residual(query: Pixels, source: Pixels, evidence: Evidence) -> np.ndarray:
+def _residual(query: Pixels, source: Pixels, overlay: Overlay) -> np.ndarray:
     """The difference at each pixel, in units of what compression and resampling explain."""
-    aligned, covered = toned(query, source, evidence)
-    error = smooth(query - aligned, 0.8)
-    size = smooth(np.sqrt(np.einsum("hwc,hwc->hw", error, error) / 3), 0.8)
+    aligned, reached = toned(query, source, overlay)
+    error = smooth(query - aligned, _RINGING)
+    size = smooth(np.sqrt(np.einsum("hwc,hwc->hw", error, error) / 3), _RINGING)
     grey = aligned @ np.full(3, 1 / 3, np.float32)
-    busy = np.sqrt(smooth(np.abs(grey - smooth(grey, 1.5)), 2.5)) + 1
-    noise = max(float(np.quantile((size / busy)[evidence.agreeing], 0.6)), 0.25)
-    return np.where(covered, size / (noise * busy), np.nan)
+    busy = np.sqrt(smooth(np.abs(grey - smooth(grey, _BUSY_DETAIL)), _BUSY_WINDOW)) + 1
+    noise = max(float(np.quantile((size / busy)[overlay.agreeing], _NOISE_QUANTILE)), _LEAST_NOISE)
+    return np.where(reached, size / (noise * busy), _UNREACHED)
+
+
+def _error(query: Pixels, source: Pixels, overlay: Overlay) -> np.ndarray:
+    """The difference at each pixel, in grey levels summed over the channels."""
+    aligned, reached = toned(query, source, overlay)
+    error = smooth(np.abs(query - aligned) @ np.ones(3, np.float32), _RINGING)
+    return np.where(reached, error, 3 * 255)
 
 
 def _cleaned(weak: np.ndarray, strong: np.ndarray) -> Mask:
@@ -48,38 +83,31 @@ def _cleaned(weak: np.ndarray, strong: np.ndarray) -> Mask:
     weak = cv2.morphologyEx(weak.view(np.uint8), cv2.MORPH_CLOSE, disc)
     count, labels = cv2.connectedComponents(cv2.morphologyEx(weak, cv2.MORPH_OPEN, disc))
     strength = np.bincount(labels[strong], minlength=count)
-    kept = (strength >= 0.4 * _SMALLEST) & (np.bincount(labels.ravel()) >= _SMALLEST)
-    kept &= (strength > 0.02 * strength[1:].max(initial=0)) & (np.arange(count) > 0)
+    kept = (strength >= _FEWEST_STRONG) & (np.bincount(labels.ravel()) >= _SMALLEST)
+    kept &= (strength > _OF_THE_STRONGEST * strength[1:].max(initial=0)) & (np.arange(count) > 0)
     _, holes, stats, _ = cv2.connectedComponentsWithStats((~kept[labels]).view(np.uint8))
-    return np.asarray(
-        kept[labels] | (stats[:, cv2.CC_STAT_AREA] < 0.05 * kept[labels].sum())[holes]
-    )
+    small = stats[:, cv2.CC_STAT_AREA] < _HOLE * kept[labels].sum()
+    return np.asarray(kept[labels] | small[holes])
 
 
-def spliced_region(
-    query: Pixels, host: tuple[Pixels, Evidence], donors: Sequence[tuple[Pixels, Evidence]] = ()
-) -> Mask:
-    """Where the query is not its host. Known donors sharpen the outline."""
-    unlike = _residual(query, *host)
-    # What the host does not reach is unexplained too, unless it is a sliver at the edge.
-    unlike = np.nan_to_num(unlike, nan=10)
-    weak, strong = unlike > 3.5, unlike > 7
-    if donors:
-        ours, found = (
-            _error(query, *host),
-            cv2.dilate(_cleaned(weak, strong).view("u1"), np.ones((15, 15))) > 0,
-        )
-        for donor in donors:
-            near = found & (cv2.dilate(donor[1].agreeing.view("u1"), np.ones((41, 41))) > 0)
-            theirs = _error(query, *donor)
-            weak = np.where(
-                near & (np.minimum(ours, theirs) < 0.6 * np.maximum(ours, theirs)),
-                theirs < ours,
-                weak,
-            )
-    return _cleaned(weak, strong & weak)
+class Difference:
+    """`region` is where a query is not its host."""
 
+    def __init__(self, query: Pixels, host: Pixels, overlay: Overlay) -> None:
+        self._query, self._host = query, (host, overlay)
+        unlike = _residual(query, host, overlay)
+        self._weak, self._strong = unlike > _WEAK, unlike > _STRONG
+        self.region = _cleaned(self._weak, self._strong)
 
-def _error(query: Pixels, source: Pixels, evidence: Evidence) -> np.ndarray:
-    aligned, covered = toned(query, source, evidence)
-    return np.where(covered, smooth(np.abs(query - aligned) @ np.ones(3, np.float32), 0.8), 765)
+    def sharpened(self, donors: Sequence[tuple[Pixels, Overlay]]) -> Mask:
+        """The region, with its outline drawn where a donor starts to fit better than the host."""
+        if not donors:
+            return self.region
+        weak, ours = self._weak, _error(self._query, *self._host)
+        found = cv2.dilate(self.region.view(np.uint8), _NEAR_REGION) > 0
+        for donor, overlay in donors:
+            near = found & (cv2.dilate(overlay.agreeing.view(np.uint8), _NEAR_DONOR) > 0)
+            theirs = _error(self._query, donor, overlay)
+            clear = np.minimum(ours, theirs) < _CLEARLY_BETTER * np.maximum(ours, theirs)
+            weak = np.where(near & clear, theirs < ours, weak)
+        return _cleaned(weak, self._strong & weak)

@@ -12,7 +12,7 @@ from urn_jax.core.boxes import Box
 from urn_jax.core.images import Pixels
 from urn_jax.core.planes import shrunk
 from urn_jax.matching.difference import toned
-from urn_jax.matching.verification import Evidence
+from urn_jax.matching.evidence import Evidence
 
 # Told apart with any kind of colour vision.
 ORANGE, BLUE = (230, 97, 0), (0, 114, 178)

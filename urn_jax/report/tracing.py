@@ -8,9 +8,9 @@ from urn_jax.documents.figures import file_digest
 from urn_jax.matching.descriptors import working_copy
 from urn_jax.report.base import Fragment, Report
 from urn_jax.report.folder import Folder
-from urn_jax.retrieval.index.index import Index
+from urn_jax.retrieval.index.reader import Index
 from urn_jax.retrieval.pictures import Picture
-from urn_jax.retrieval.search import Match
+from urn_jax.retrieval.search import Hit
 from urn_jax.retrieval.tracing import Traced
 
 _LISTED = 10
@@ -47,7 +47,7 @@ class TraceReport(Report):
         return entry["error"]
 
     def _add_query(self, picture: Picture, traced: Traced, number: int) -> dict[str, Any]:
-        def described(match: Match) -> dict[str, Any]:
+        def described(match: Hit) -> dict[str, Any]:
             origin, copy = self._index.origin(match.entry), match.entry in traced.copies
             facts = {"score": round(match.score, 4), "verified": match.verified, "copy": copy}
             return {**origin._asdict(), **facts}

@@ -11,6 +11,7 @@ from urn_jax.documents.figures import is_document, read_pages
 from urn_jax.matching.descriptors import BLOCK
 from urn_jax.panels.split import split
 
+# A range of fewer grey levels is rounding noise.
 _FLAT = 3
 
 

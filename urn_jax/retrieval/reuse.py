@@ -10,11 +10,12 @@ from threadpoolctl import threadpool_limits
 
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Pixels
-from urn_jax.matching.poses import Candidate
-from urn_jax.matching.verification import Evidence, same_pose, warped
-from urn_jax.panels.kinds import is_blot
-from urn_jax.retrieval.index.index import Index
+from urn_jax.matching import affine
+from urn_jax.matching.evidence import Evidence
+from urn_jax.retrieval.candidates import Candidate
+from urn_jax.retrieval.index.reader import Index
 from urn_jax.retrieval.search import Query, search
+from urn_jax.retrieval.strategies import BLOTS, strategy_for
 
 
 class Reuse(NamedTuple):
@@ -27,7 +28,8 @@ class Reuse(NamedTuple):
 
 def _same_photograph(pixels: Pixels, source: Pixels, evidence: Evidence) -> bool:
     """Most of the overlap must agree, in every channel: a merge rightly repeats just one."""
-    aligned, covered = warped(source, evidence.matrix, Box.around(pixels))
+    aligned = affine.warped(source, evidence.matrix, Box.around(pixels))
+    covered = affine.covered(source, evidence.matrix, Box.around(pixels))
     if evidence.share < 0.5 or evidence.agreeing.mean() < 0.05:
         return False
     ours, theirs = (picture[covered][::7].astype(np.float32) for picture in (pixels, aligned))
@@ -39,20 +41,20 @@ def _same_photograph(pixels: Pixels, source: Pixels, evidence: Evidence) -> bool
 
 def _reuses_of(index: Index, entry: int) -> list[Reuse]:
     pixels = index.pixels(entry)
-    blot = is_blot(pixels)
+    blot = (strategy := strategy_for(pixels)) is BLOTS
 
     def elsewhere(candidate: Candidate) -> bool:
-        unmoved = same_pose(candidate.matrix, np.eye(3), candidate.inliers, 6)
+        unmoved = affine.distance(candidate.pose.matrix, np.eye(3), candidate.pose.inliers) < 6
         return not (candidate.entry == entry and unmoved)
 
     # Photographs repeat themselves by nature, in rows of wells and in enlarged insets.
     query, everything = (
-        Query(pixels, blot, () if blot else (entry,)),
+        Query(pixels, strategy, () if blot else (entry,)),
         np.ones(pixels.shape[:2], bool),
     )
     return [
         Reuse(entry, match.entry, match.evidence)
-        for match in search(index, query, everything, allowed=elsewhere, thorough=False)
+        for match in search(index, query, everything, strategy.host_rounds[:2], elsewhere)
         if match.verified
         and match.evidence
         and (blot or _same_photograph(pixels, index.pixels(match.entry), match.evidence))

@@ -1,42 +1,43 @@
-"""The sources of a region of a query: keypoints first, and dense patches where those fail."""
+"""The sources of a region of a query: the index proposes, and `match` decides."""
 
 import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
-from urn_jax.core.planes import scaled
-from urn_jax.matching import descriptors, lanes, poses
-from urn_jax.matching.poses import Candidate, Probe
-from urn_jax.matching.verification import Evidence, Verifier, same_pose
-from urn_jax.panels.kinds import is_blot
-from urn_jax.retrieval.index.index import Index
+from urn_jax.matching import affine, sliding
+from urn_jax.matching.descriptors import WORKING_PIXELS
+from urn_jax.matching.evidence import Evidence
+from urn_jax.matching.pairs import Exhibit, match
+from urn_jax.retrieval.candidates import Candidate, Probe, View, look_up
+from urn_jax.retrieval.index.reader import Index
+from urn_jax.retrieval.strategies import Round, Strategy, strategy_for
 
+_PLAIN, _MIRRORED = View(), View(mirrored=True)
+_UPSIDE_DOWN = (View(False, upside_down=True), View(True, upside_down=True))
 # Source pixels to a query pixel. Keypoints find any scale; patches must be tried at each.
 _SCALES = (1.2, 0.83, 1.44, 0.69, 1.73, 2.07, 0.58, 2.5)
-_SMALL = 2500
-_SHORTLIST = 200
-_GRAIN = 25
-_CONVINCING_VOTES = 4
+# In pixels. A small region has few descriptors, so it gets a longer list of candidates. A large
+# one is nearly always found by its keypoints alone. One under the third is enlarged for them.
+_SMALL, _LARGE, _ENOUGH_FOR_KEYPOINTS = 2500, 40_000, 12_000
+_CANDIDATES, _CANDIDATES_IF_SMALL = 24, 48
+_KEYPOINTS = 500
+# The pixels that one round may weigh, and what a candidate costs besides its area.
+_WEIGHED_PIXELS, _OVERHEAD = 250_000, 6000
+# Lanes slide along so many entries. The best placements of each window are kept, and some weighed.
+_SLID_ALONG, _PLACEMENTS, _PLACEMENTS_WEIGHED = 200, 14, 20
+# A candidate is weighed if it has so many votes, or this share of the best one's.
+_CONVINCING_VOTES, _OF_THE_BEST = 4, 0.2
+# In pixels: two poses this close would be refined to the same one.
+_SAME_POSE = 1.5
+# The search ends once a verified source explains this share of the region.
+_EXPLAINED = 0.3
 
 
-_Round = tuple[list[Candidate], int]
-"""Candidates, best first, and how many of them are worth weighing."""
-
-
-class View(NamedTuple):
-    """How a forger may have turned a source."""
-
-    mirrored: bool = False
-    upside_down: bool = False
-
-
-class Match(NamedTuple):
-    """`score` ranks matches. `evidence` is None if there was no time or reason to weigh any."""
+class Hit(NamedTuple):
+    """`score` ranks hits. `evidence` is None if there was no time or reason to weigh any."""
 
     entry: int
     score: float
@@ -45,116 +46,120 @@ class Match(NamedTuple):
 
 
 class Query(NamedTuple):
-    """A working copy, and the entries that it must not match."""
+    """A working copy, how to search for it, and the entries that it must not match."""
 
     pixels: Pixels
-    is_blot: bool
+    strategy: Strategy
     barred: Collection[int] = ()
 
 
-def is_verified(evidence: Evidence, points: int, blot: bool) -> bool:
-    """Matched points must agree on a pose, and pixels under it. Blots must share their grain."""
-    if blot:
-        return points >= 3 and evidence.grain >= _GRAIN
-    # Two specimens of one kind agree along stretches of their outlines, and loosely.
-    convincing = evidence.share >= 0.3 or (evidence.shared >= 60 and evidence.fit >= 0.6)
-    return points >= 3 and evidence.shared >= 12 and evidence.fit >= 0.25 and convincing
+def rank(hit: Hit) -> tuple[bool, float]:
+    return hit.verified, hit.score
 
 
-def _score(evidence: Evidence, blot: bool) -> float:
-    if blot:  # Bands agree locally with those of any blot.
-        return 10 * evidence.likeness + 0.1 * evidence.shared + max(evidence.grain, 0)
-    return evidence.shared + evidence.likeness + 10 * evidence.closeness
+class _Proposer:
+    """Each round gives candidates, best first, and how many of them are worth weighing."""
+
+    def __init__(self, index: Index, query: Query, region: Mask) -> None:
+        self._index, self._query, self._region = index, query, region
+        self._area, self._votes = int(region.sum()), np.zeros(len(index.alive))
+
+    def __call__(self, name: Round) -> Iterator[tuple[list[Candidate], int]]:
+        both = (_PLAIN, _MIRRORED)
+        match name:
+            case "upright" if self._area > _LARGE:
+                yield self._look_up(self._keypoints([_PLAIN]), words_each=2)
+                probes = self._keypoints([_MIRRORED]) + self._patches([_PLAIN], limit=600)
+                yield self._look_up(probes, words_each=4)
+            case "upright":
+                probes = self._keypoints(both) + self._patches(both, limit=400)
+                yield self._look_up(probes, words_each=6)
+            case "upside down":
+                probes = self._keypoints(_UPSIDE_DOWN) + self._patches(_UPSIDE_DOWN, limit=200)
+                yield self._look_up(probes, words_each=4)
+            case "rescaled":
+                probes = self._patches(both, limit=200, scales=_SCALES)
+                yield self._look_up(probes, words_each=4 if self._area > _SMALL else 12)
+            case "sliding":
+                yield self._slid(), _PLACEMENTS_WEIGHED
+
+    def _keypoints(self, views: Sequence[View]) -> list[Probe]:
+        zoom = float(np.clip((_ENOUGH_FOR_KEYPOINTS / self._area) ** 0.5, 1, 2))
+        pixels, region = self._query.pixels, self._region
+        return [Probe.of("sift", pixels, region, view, zoom, _KEYPOINTS) for view in views]
+
+    def _patches(
+        self, views: Sequence[View], limit: int, scales: Sequence[float] = (1.0,)
+    ) -> list[Probe]:
+        sensible = [scale for scale in scales if self._area * scale**2 < 2 * WORKING_PIXELS]
+        return [
+            Probe.of("patches", self._query.pixels, self._region, view, scale, limit)
+            for view, scale in itertools.product(views, sensible)
+        ]
+
+    def _look_up(self, probes: list[Probe], words_each: int) -> tuple[list[Candidate], int]:
+        count = _CANDIDATES if self._area > _SMALL else _CANDIDATES_IF_SMALL
+        found, tally = look_up(self._index, probes, self._query.barred, count, words_each)
+        self._votes += tally
+        affordable = _WEIGHED_PIXELS / (self._area + _OVERHEAD)
+        return found, int(np.clip(affordable, *self._query.strategy.weighed))
+
+    def _slid(self) -> list[Candidate]:
+        """Along the entries that had most votes in the rounds before."""
+        index, query = self._index, self._query
+        open_ = index.alive & ~np.isin(np.arange(len(index.alive)), list(query.barred))
+        ranked = np.flatnonzero(open_)[np.argsort(-self._votes[open_], kind="stable")]
+        entries = ranked[:_SLID_ALONG].tolist()
+        sources = [index.pixels(entry) for entry in entries]
+        placed = sliding.slide(query.pixels, self._region, sources, _PLACEMENTS)
+        return [Candidate(entries[number], pose) for number, pose in placed]
 
 
-def _probe(kind: str, pixels: Pixels, region: Mask, view: View, scale: float, limit: int) -> Probe:
-    box = Box.bounding(region).grown(12, 12) & Box.around(pixels)
-    flip = np.s_[:: -1 if view.upside_down else 1, :: -1 if view.mirrored else 1]
-    part = scaled(box.of(pixels), scale)[flip]
-    size = part.shape[1::-1]
-    inside = cv2.resize(box.of(region).view("u1")[flip], size, interpolation=cv2.INTER_NEAREST) > 0
-    to_view = np.eye(3)
-    for axis, (flipped, length) in enumerate(zip(view, (box.width, box.height), strict=True)):
-        zoom = size[axis] / length * (-1 if flipped else 1)
-        to_view[axis, [axis, 2]] = zoom, (size[axis] - 1 - zoom * (2 * box[axis] + length - 1)) / 2
-    part = np.ascontiguousarray(part)
-    features = descriptors.DESCRIPTORS[kind](part, None if inside.all() else inside, limit)
-    return Probe(kind, features, to_view)
+def _repeats(a: Candidate, b: Candidate) -> bool:
+    return (
+        a.entry == b.entry
+        and affine.distance(a.pose.matrix, b.pose.matrix, a.pose.inliers) < _SAME_POSE
+    )
 
 
-def _rounds(index: Index, query: Query, region: Mask, thorough: bool) -> Iterator[_Round]:
-    """Ever wider searches."""
-    pixels, area = query.pixels, int(region.sum())
-    plain, both = [View()], [View(), View(mirrored=True)]
-    zoom, votes = float(np.clip((12_000 / area) ** 0.5, 1, 2)), np.zeros(len(index.alive))
+def _unweighed(candidate: Candidate) -> Hit:
+    """In the order of their votes, and below any that has evidence."""
+    return Hit(candidate.entry, 1e-3 * candidate.pose.votes / (1 + candidate.pose.votes))
 
-    def keypoints(views: Sequence[View]) -> list[Probe]:
-        return [_probe("sift", pixels, region, view, zoom, 500) for view in views]
 
-    def dense(views: Sequence[View], scales: Sequence[float], limit: int) -> list[Probe]:
-        sensible = [scale for scale in scales if area * scale**2 < 2 * descriptors.WORKING_PIXELS]
-        pairs = itertools.product(views, sensible)
-        return [_probe("patches", pixels, region, view, scale, limit) for view, scale in pairs]
-
-    def look_up(probes: list[Probe], words_each: int) -> _Round:
-        count = 24 if area > _SMALL else 48
-        found, tally = poses.candidates(index, probes, query.barred, count, words_each)
-        votes[:] += tally
-        return found, 4 if query.is_blot else int(np.clip(250_000 / (area + 6000), 3, 30))
-
-    if area > 40_000:
-        yield look_up(keypoints(plain), 2)
-        yield look_up(keypoints(both[1:]) + dense(plain, (1.0,), 600), 4)
-    else:
-        yield look_up(keypoints(both) + dense(both, (1.0,), 400), 6)
-    if query.is_blot:
-        turned = [View(mirrored, upside_down=True) for mirrored in (False, True)]
-        yield look_up(keypoints(turned) + dense(turned, (1.0,), 200), 4)
-        if thorough:
-            open_ = index.alive & ~np.isin(np.arange(len(votes)), list(query.barred))
-            ranked = np.flatnonzero(open_)[np.argsort(-votes[open_], kind="stable")]
-            yield lanes.candidates(index, ranked[:_SHORTLIST].tolist(), pixels, region, 14), 20
-    elif thorough:
-        yield look_up(dense(both, _SCALES, 200), 4 if area > _SMALL else 12)
+def _weighed(index: Index, exhibit: Exhibit, candidate: Candidate) -> Hit:
+    source = index.pixels(candidate.entry)
+    (found,) = match(exhibit, Exhibit(source, exhibit.profile), [candidate.pose])
+    theirs = strategy_for(source).profile if found.verified else exhibit.profile
+    verified = found.verified and (not theirs.binding or theirs.proves(found.evidence))
+    score = float(_unweighed(candidate).score + found.score)
+    return Hit(candidate.entry, score, verified, found.evidence)
 
 
 def search(
     index: Index,
     query: Query,
     region: Mask,
-    *,
+    rounds: Sequence[Round],
     allowed: Callable[[Candidate], bool] = lambda candidate: True,
-    thorough: bool = True,
-) -> list[Match]:
-    """The best match in each candidate entry, best first."""
-    verifier, found = Verifier(query.pixels, region), dict[int, Match]()
-    tried: list[Candidate] = []
-    for candidates, budget in _rounds(index, query, region, thorough):
-        candidates = list(filter(allowed, candidates))
-        for candidate in candidates:
-            if any(_repeats(candidate, other) for other in tried):
-                continue
-            match = Match(candidate.entry, 1e-3 * candidate.votes / (1 + candidate.votes))
-            if budget and candidate.votes > min(0.2 * candidates[0].votes, _CONVINCING_VOTES):
-                evidence = verifier.weigh(source := index.pixels(candidate.entry), candidate)
-                tried, budget = [*tried, candidate], budget - 1
-                if not allowed(candidate._replace(matrix=evidence.matrix)):
+) -> list[Hit]:
+    """The best hit in each candidate entry, best first."""
+    exhibit = Exhibit(query.pixels, query.strategy.profile, region)
+    found, tried = dict[int, Hit](), list[Candidate]()
+    proposals = itertools.chain.from_iterable(map(_Proposer(index, query, region), rounds))
+    for proposed, budget in proposals:
+        candidates = list(filter(allowed, proposed))
+        for candidate in (c for c in candidates if not any(_repeats(c, t) for t in tried)):
+            hit, least = _unweighed(candidate), _OF_THE_BEST * candidates[0].pose.votes
+            if budget and candidate.pose.votes > min(least, _CONVINCING_VOTES):
+                hit, budget = _weighed(index, exhibit, candidate), budget - 1
+                tried.append(candidate)
+                assert hit.evidence
+                refined = candidate.pose._replace(matrix=hit.evidence.matrix)
+                if not allowed(Candidate(candidate.entry, refined)):
                     continue
-                verified = is_verified(evidence, len(candidate.inliers), query.is_blot)
-                # If either looks like a blot, agreeing bands prove nothing.
-                verified = verified and (evidence.grain >= _GRAIN or not is_blot(source))
-                score = float(match.score + _score(evidence, query.is_blot))
-                match = Match(candidate.entry, score, verified, evidence)
-            found[match.entry] = max(found.get(match.entry, match), match, key=rank)
-        proofs = [match.evidence for match in found.values() if match.verified and match.evidence]
-        if any(proof.agreeing.sum() > 0.3 * region.sum() for proof in proofs):
+            found[hit.entry] = max(found.get(hit.entry, hit), hit, key=rank)
+        proofs = [hit.evidence for hit in found.values() if hit.verified and hit.evidence]
+        if any(proof.agreeing.sum() > _EXPLAINED * region.sum() for proof in proofs):
             break
     return sorted(found.values(), key=rank, reverse=True)
-
-
-def rank(match: Match) -> tuple[bool, float]:
-    return match.verified, match.score
-
-
-def _repeats(a: Candidate, b: Candidate) -> bool:
-    return a.entry == b.entry and same_pose(a.matrix, b.matrix, a.inliers, 1.5)

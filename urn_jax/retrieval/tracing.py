@@ -3,19 +3,28 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
-from urn_jax.matching import difference
-from urn_jax.matching.poses import Candidate, transformed
-from urn_jax.matching.verification import Evidence, same_pose
-from urn_jax.retrieval.index.index import Index
-from urn_jax.retrieval.search import Match, Query, rank, search
+from urn_jax.matching import affine
+from urn_jax.matching.difference import Difference
+from urn_jax.matching.evidence import Evidence
+from urn_jax.retrieval.candidates import Candidate
+from urn_jax.retrieval.index.reader import Index
+from urn_jax.retrieval.search import Hit, Query, rank, search
+from urn_jax.retrieval.strategies import parts_of
 
-_MAX_REGIONS = 4
-_SMALLEST = 100
+# In pixels: corners this close coincide, and a pose this close to the host's is the host's.
+_ON_THE_CORNER, _ON_THE_HOST = 3, 4
+# The border is the outer eighth on each side.
+_BORDER = 8
+# The share of the query that a host extends over: at least, and without losing merit.
+_LEAST_REACH, _FULL_REACH = 0.5, 0.85
+# A mask over this share of the query leaves nothing to find a host by.
+_ALL = 0.98
+# Each donor that sharpens the outline costs a difference.
+_SHARPENING_DONORS = 2
 
 
 class Regions(NamedTuple):
@@ -26,181 +35,158 @@ class Regions(NamedTuple):
 
 
 class Traced(NamedTuple):
-    """Matches are best first. `copies` are the entries that differ from the query nowhere."""
+    """Hits are best first. `copies` are the entries that differ from the query nowhere."""
 
-    hosts: list[Match]
-    donors: list[Match]
+    hosts: list[Hit]
+    donors: list[Hit]
     copies: set[int]
     mask: Mask
     basis: str
 
 
-def parts_of(mask: Mask) -> list[Mask]:
-    """The largest connected parts. Each may have a donor of its own."""
-    joined = cv2.dilate(mask.view(np.uint8), np.ones((7, 7), np.uint8))
-    labels = cv2.connectedComponents(joined)[1] * mask
-    areas = np.bincount(labels.ravel())[1:]
-    largest = np.argsort(-areas)[:_MAX_REGIONS]
-    return [
-        labels == i + 1
-        for i in largest
-        if areas[i] >= min(max(_SMALLEST, areas.max() / 20), areas.max())
-    ]
+class _Host(NamedTuple):
+    hit: Hit
+    difference: Difference
 
 
-def _laid(index: Index, match: Match) -> tuple[Pixels, Evidence]:
-    assert match.evidence
-    return index.pixels(match.entry), match.evidence
+def _laid(index: Index, hit: Hit) -> tuple[Pixels, Evidence]:
+    assert hit.evidence
+    return index.pixels(hit.entry), hit.evidence
 
 
-def _frames(index: Index, match: Match, shape: tuple[int, ...]) -> float:
-    """How much of a host a match is: the share of the query that its picture extends over."""
-    source, evidence = _laid(index, match)
-    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
-    ones = np.ones(source.shape[:2], np.uint8)
-    return float(cv2.warpAffine(ones, evidence.matrix[:2], shape[1::-1], flags=flags).mean())
+def _reach(index: Index, hit: Hit, query: Query) -> float:
+    """The share of the query that a hit's picture extends over."""
+    source, evidence = _laid(index, hit)
+    return float(affine.covered(source, evidence.matrix, Box.around(query.pixels)).mean())
 
 
-def _is_congruent(index: Index, match: Match, shape: tuple[int, ...]) -> bool:
-    """Whether the whole of a match lies on the whole query, corner on corner."""
-    source, evidence = _laid(index, match)
-    ours, theirs = (np.array([(0, 0), size[1::-1]]) - 0.5 for size in (shape, source.shape))
-    return bool(np.abs(transformed(evidence.matrix, ours) - theirs).max() < 3)
+def _is_congruent(index: Index, hit: Hit, query: Query) -> bool:
+    """Whether the whole of a hit's picture lies on the whole query, corner on corner."""
+    source, evidence = _laid(index, hit)
+    ours, theirs = (np.array([(0, 0), p.shape[1::-1]]) - 0.5 for p in (query.pixels, source))
+    return bool(np.abs(affine.transformed(evidence.matrix, ours) - theirs).max() < _ON_THE_CORNER)
 
 
-def _hosts(index: Index, query: Query, region: Mask) -> list[Match]:
-    border = np.ones_like(region)
-    border[len(region) // 8 : -len(region) // 8, region.shape[1] // 8 : -region.shape[1] // 8] = 0
+def _hosts(index: Index, query: Query, region: Mask) -> list[Hit]:
+    """Hits for a region, likeliest host first."""
+    border, (height, width), strategy = np.ones_like(region), region.shape, query.strategy
+    border[height // _BORDER : -height // _BORDER, width // _BORDER : -width // _BORDER] = False
 
-    def merit(match: Match) -> tuple[int, float]:
-        """A large donor can explain more than the host, but seldom the frame around it."""
-        if not match.evidence:
+    def merit(hit: Hit) -> tuple[int, float]:
+        if not hit.evidence:
             return 0, 0
-        if match.verified and _is_congruent(index, match, region.shape):
-            return 2, match.score * float(match.evidence.agreeing[border].mean())
-        agreeing = match.evidence.agreeing
-        outer = 1 if query.is_blot else (agreeing[border].mean() + 0.01) / (agreeing.mean() + 0.01)
-        reach = min(_frames(index, match, region.shape) / 0.85, 1)
-        return match.verified and not query.is_blot, match.score * min(outer, 1) ** 2 * reach**3
+        agreeing = hit.evidence.agreeing
+        if hit.verified and _is_congruent(index, hit, query):
+            return 2, hit.score * float(agreeing[border].mean())
+        framing = min((agreeing[border].mean() + 0.01) / (agreeing.mean() + 0.01), 1)
+        reach = min(_reach(index, hit, query) / _FULL_REACH, 1)
+        weight = framing**strategy.frame_power * reach**3
+        return hit.verified and strategy.proof_first, hit.score * weight
 
-    return sorted(search(index, query, region, thorough=query.is_blot), key=merit, reverse=True)
+    return sorted(search(index, query, region, strategy.host_rounds), key=merit, reverse=True)
 
 
-def _is_host(index: Index, match: Match, query: Query) -> bool:
-    """Whether a match is sound enough to take a difference from."""
-    if not match.evidence:
-        return False
-    # A blot's grain seldom survives JPEG, yet its bands can still align it.
-    sound = match.verified or (
-        query.is_blot and match.evidence.likeness > 1 and match.evidence.agreeing.any()
+def _is_host(index: Index, hit: Hit, query: Query) -> bool:
+    """Whether a hit is sound enough to take a difference from."""
+    return bool(
+        hit.evidence
+        and (hit.verified or hit.evidence.likeness > query.strategy.host_likeness)
+        and hit.evidence.agreeing.mean() > query.strategy.host_agreement
+        and _reach(index, hit, query) > _LEAST_REACH
     )
-    enough = query.is_blot or match.evidence.agreeing.mean() > 0.15
-    return bool(sound and enough and _frames(index, match, query.pixels.shape) > 0.5)
 
 
-def _donors(index: Index, query: Query, parts: Sequence[Mask], host: Match | None) -> list[Match]:
+def _choose_host(index: Index, query: Query, hits: list[Hit]) -> tuple[_Host | None, set[int]]:
+    """The host, and the entries that are plain copies of the query."""
+    host, copies = None, set[int]()
+    for hit in hits:
+        if (hit.verified or not host) and _is_host(index, hit, query):
+            difference = Difference(query.pixels, *_laid(index, hit))
+            if hit.verified and not difference.region.any():
+                copies.add(hit.entry)
+            elif not host and difference.region.mean() < query.strategy.host_change:
+                host = _Host(hit, difference)
+    return host, copies
+
+
+def _donors(index: Index, query: Query, parts: Sequence[Mask], host: _Host | None) -> list[Hit]:
+    """Hits for all the parts, best first. One that is verified for several sums their scores."""
+
     def elsewhere(candidate: Candidate) -> bool:
-        """The host, or another copy of it, can be a donor too, but not where it already lies."""
-        if not (host and host.evidence and candidate.entry == host.entry):
+        """The host can be a donor too, but not where it already lies."""
+        if not (host and host.hit.evidence and candidate.entry == host.hit.entry):
             return True
-        return not same_pose(candidate.matrix, host.evidence.matrix, candidate.inliers)
+        matrix, inliers, *_ = candidate.pose
+        return affine.distance(matrix, host.hit.evidence.matrix, inliers) >= _ON_THE_HOST
 
-    best: dict[int, Match] = {}
+    best: dict[int, Hit] = {}
     for part in parts:
-        for match in search(index, query, part, allowed=elsewhere):
-            other = best.get(match.entry)
-            if other and other.evidence and match.evidence and other.verified and match.verified:
-                match = max(match, other, key=lambda m: m.score)._replace(
-                    score=match.score + other.score
-                )
-            if not other or rank(match) > rank(other):
-                best[match.entry] = match
+        for hit in search(index, query, part, query.strategy.donor_rounds, elsewhere):
+            other = best.get(hit.entry)
+            if other and other.verified and hit.verified:
+                hit = max(hit, other, key=rank)._replace(score=hit.score + other.score)
+            if not other or rank(hit) > rank(other):
+                best[hit.entry] = hit
     return sorted(best.values(), key=rank, reverse=True)
 
 
-def _lanes_of(changed: Mask) -> list[Mask]:
-    """Two blots' backgrounds can be equal, so a difference shows only part of the pasted lanes."""
-    parts = parts_of(changed)
-    if not parts:
-        return []
-    box = Box.bounding(np.any(parts, 0))
-    span = np.zeros_like(changed)
-    span[
-        np.s_[box.y0 : box.y1] if box.width > 0.8 * span.shape[1] else np.s_[:, box.x0 : box.x1]
-    ] = True
-    return [span] if span.mean() < 0.9 else parts
-
-
-def _choose_host(
-    index: Index, query: Query, matches: list[Match]
-) -> tuple[Match | None, Mask, set[int]]:
-    """The host, where the query differs from it, and the entries that are plain copies."""
-    host, changed, copies = None, np.zeros(query.pixels.shape[:2], bool), set()
-    for match in matches:
-        if (match.verified or not host) and _is_host(index, match, query):
-            differs = difference.spliced_region(query.pixels, _laid(index, match))
-            if match.verified and not differs.any():
-                copies.add(match.entry)
-            # Lanes from one blot can outscore the host, which still explains more of the picture.
-            elif not host and differs.mean() < (0.55 if query.is_blot or copies else 1):
-                host, changed = match, differs
-    return host, changed, copies
-
-
-def _is_within(match: Match, mask: Mask) -> bool:
-    return bool(match.evidence and match.verified and mask[match.evidence.agreeing].mean() > 0.5)
-
-
-def _regions(
-    index: Index, query: Query, host: Match | None, changed: Mask, parts: list[Match]
-) -> Regions | None:
+def _regions(index: Index, query: Query, host: _Host | None, parts: list[Hit]) -> Regions | None:
     """Where the host differs, or else where proven `parts` of other pictures lie."""
     if host:
-        pasted = _lanes_of(changed) if query.is_blot else parts_of(changed)
-        return Regions(pasted, "host" if host.verified else "likely_host")
+        basis = "host" if host.hit.verified else "likely_host"
+        return Regions(query.strategy.pasted(host.difference.region), basis)
     if parts:
-        agreeing = np.any([_laid(index, match)[1].agreeing for match in parts], 0)
+        agreeing = np.any([_laid(index, hit)[1].agreeing for hit in parts], 0)
         return Regions(parts_of(agreeing), "donor")
     return None
 
 
 def _spliced_mask(
-    index: Index, query: Query, host: Match | None, donors: list[Match], regions: Regions
+    index: Index, query: Query, host: _Host | None, donors: list[Hit], regions: Regions
 ) -> Mask:
+    """Where the host differs, or else where the donors agree, or else where they were sought."""
     known = [_laid(index, donor) for donor in donors if donor.verified]
     if host:
-        return difference.spliced_region(query.pixels, _laid(index, host), known[:2])
+        return host.difference.sharpened(known[:_SHARPENING_DONORS])
     proven = [evidence.agreeing for _, evidence in known]
     return np.any([np.zeros(query.pixels.shape[:2], bool), *(proven or regions.parts[-1:])], 0)
+
+
+def _are_swapped(index: Index, query: Query, host: Hit, donor: Hit) -> bool:
+    """Whether the first search found the donor, and the second the host."""
+    fits = (_is_congruent(index, hit, query) for hit in (host, donor))
+    return donor.verified and list(fits) == [False, True]
+
+
+def _is_within(hit: Hit, mask: Mask) -> bool:
+    return bool(hit.evidence and hit.verified and mask[hit.evidence.agreeing].mean() > 0.5)
 
 
 def trace(index: Index, query: Query, mask: Mask | None, fallback: Callable[[], Regions]) -> Traced:
     """With no `mask` and no host in the index, `fallback` says where to look for donors."""
     everything = np.ones(query.pixels.shape[:2], bool)
-    hosts = _hosts(index, query, everything if mask is None or mask.mean() > 0.98 else ~mask)
-    host, changed, copies = _choose_host(index, query, hosts)
-    query = query._replace(barred={*query.barred, *copies})
+    hosts = _hosts(index, query, everything if mask is None or mask.mean() > _ALL else ~mask)
+    host, copies = _choose_host(index, query, hosts)
     if copies:  # They take all the votes, and may hide the host.
-        rest = trace(index, query, mask, lambda: Regions([], "copy"))
-        ranked = [match for match in hosts if match.entry in copies] + rest.hosts
+        behind = query._replace(barred={*query.barred, *copies})
+        rest = trace(index, behind, mask, lambda: Regions([], "copy"))
+        ranked = [hit for hit in hosts if hit.entry in copies] + rest.hosts
         return rest._replace(hosts=ranked, copies=copies | rest.copies)
 
     # What is proven to be in the query, and yet is no host, is a donor.
-    parts = [m for m in hosts if m.verified and not _is_host(index, m, query)]
-    hosts = [m._replace(verified=False) if any(m is p for p in parts) else m for m in hosts]
+    parts = {h.entry: h for h in hosts if h.verified and not _is_host(index, h, query)}
+    hosts = [hit._replace(verified=False) if hit.entry in parts else hit for hit in hosts]
     if mask is not None:
         regions = Regions(parts_of(mask), "given")
     else:
-        regions = _regions(index, query, host, changed, parts) or fallback()
-        hosts.sort(key=lambda match: match is not host)
+        regions = _regions(index, query, host, list(parts.values())) or fallback()
+        hosts.sort(key=lambda hit: not (host and hit is host.hit))
     donors = _donors(index, query, regions.parts, host)
     if mask is None:
-        if host and donors and donors[0].verified:
-            fits = [_is_congruent(index, match, everything.shape) for match in (host, donors[0])]
-            if fits == [False, True]:  # The first search found the donor, and the second the host.
-                hosts, host, donors = [donors[0], *hosts[1:]], donors[0], [host, *donors[1:]]
+        if host and donors and _are_swapped(index, query, host.hit, donors[0]):
+            hosts[0], donors[0] = donors[0], host.hit
+            host = _Host(hosts[0], Difference(query.pixels, *_laid(index, hosts[0])))
         mask = _spliced_mask(index, query, host, donors, regions)
-    hosts = [
-        m._replace(verified=False) if m is not host and _is_within(m, mask) else m for m in hosts
-    ]
+    rivals = {h.entry for h in hosts if _is_within(h, mask) and not (host and h is host.hit)}
+    hosts = [hit._replace(verified=False) if hit.entry in rivals else hit for hit in hosts]
     return Traced(hosts, donors, copies, mask, regions.basis)

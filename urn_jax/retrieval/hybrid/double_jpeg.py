@@ -15,10 +15,18 @@ from urn_jax.core.images import Mask, Pixels
 
 CLASSIFIER = Path(__file__).parents[2] / "shipped" / "localizer.safetensors"
 
+# Higher frequencies are nearly all quantised to zero.
 _FREQUENCIES = [(u, v) for u in range(5) for v in range(5 - u) if u + v]
-_REACH = 48
-_LONGEST_PERIOD = 12
+# A histogram is nearly empty beyond this magnitude, which leaves room for four longest periods.
+_REACH, _LONGEST_PERIOD = 48, 12
+# Fewer histograms than this show a period by chance.
 _FEWEST_HISTOGRAMS = 3
+# For each bin of a period: the counts that the test needs, and the χ² that chance may give.
+_COUNTS_TO_A_BIN, _CHANCE_MISFIT = 5, 4
+# The misfit to a count that makes a period: a base, and more for each of its bins.
+_MISFIT, _MISFIT_TO_A_BIN = 0.08, 0.02
+# A multiple of a period fits as well as it does, so a longer one must be this much stronger.
+_STRONGER = 1.15
 
 
 class Quantisation(NamedTuple):
@@ -43,14 +51,15 @@ def period(histogram: np.ndarray) -> int:
     for length in range(2, _LONGEST_PERIOD + 1):
         whole = counts[: len(counts) // length * length].reshape(-1, length)
         totals = whole.sum(1)
-        if len(totals) < 2 or totals[1:].sum() < 5 * length:
+        if len(totals) < 2 or totals[1:].sum() < _COUNTS_TO_A_BIN * length:
             continue
         # Each count as a share of its period, against the plain slope from one period to the next.
         decay = ((totals[1:].sum() + 1) / (totals[:-1].sum() + 1)) ** (np.arange(length) / length)
         expected = totals.sum() * decay / decay.sum()
         misfit = ((whole.sum(0) - expected) ** 2 / expected).sum()
-        strength = (misfit - 4 * length) / totals.sum() / (0.08 + 0.02 * length)
-        if strength > 1.15 * best:
+        needed = totals.sum() * (_MISFIT + _MISFIT_TO_A_BIN * length)
+        strength = (misfit - _CHANCE_MISFIT * length) / needed
+        if strength > _STRONGER * best:
             best, found = strength, length
     return found
 

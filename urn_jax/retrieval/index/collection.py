@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from urn_jax.core.errors import InputError
 from urn_jax.documents.figures import file_digest, is_document
-from urn_jax.retrieval.index.indexing import Writer
+from urn_jax.retrieval.index.writer import Writer
 from urn_jax.retrieval.pictures import Picture, objection, pictures_in
 
 

@@ -10,6 +10,7 @@ from urn_jax.retrieval.index.vocabulary import Vocabulary
 
 PLACE = np.dtype([("entry", "<u2"), ("x", "<u2"), ("y", "<u2"), ("size", "u1"), ("angle", "u1")])
 
+# How finely `PLACE` keeps a position and a size.
 _SUBPIXELS, _SIZES_TO_AN_OCTAVE = 16, 16
 
 

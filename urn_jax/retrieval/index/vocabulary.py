@@ -7,10 +7,14 @@ import math
 import faiss
 import numpy as np
 
+# A signature is one machine word.
 BITS = 64
 
-_MAX_DIMENSIONS = 64
+# A signature has one bit for each direction, so more dimensions would not be told apart.
+_MAX_DIMENSIONS = BITS
+# Lists this short keep a look-up's cost level as the collection grows.
 _DESCRIPTORS_TO_A_WORD = 16
+# Four million words, whose table of starts takes 16 MB in each segment.
 _MAX_HALF_BITS = 11
 
 

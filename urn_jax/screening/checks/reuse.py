@@ -12,7 +12,7 @@ import numpy as np
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.core.planes import scaled
 from urn_jax.retrieval import reuse
-from urn_jax.retrieval.index import indexing
+from urn_jax.retrieval.index.writer import writing
 from urn_jax.retrieval.pictures import Origin, Picture, objection
 from urn_jax.screening.check import Check, Setup
 from urn_jax.screening.findings import Finding, Location, Observation, Result
@@ -70,7 +70,7 @@ class ReuseCheck(Check):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._writer = setup.cleanup.enter_context(indexing.writing(setup.scratch / "panels"))
+        self._writer = setup.cleanup.enter_context(writing(setup.scratch / "panels"))
         self._locations: dict[Origin, Location] = {}
         self._seen: set[tuple[str, bytes]] = set()
 

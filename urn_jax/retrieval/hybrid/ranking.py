@@ -8,14 +8,16 @@ import numpy as np
 
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.matching.descriptors import DESCRIPTORS
-from urn_jax.retrieval.index.index import Index
 from urn_jax.retrieval.index.postings import hamming
+from urn_jax.retrieval.index.reader import Index
 from urn_jax.retrieval.index.vocabulary import BITS
 
 # Table 1: up to each α, the ratio λ that the top two votes must reach.
 _ALPHAS = (6.5, 11.5, 18.5, 30.5, 1000.5)
 _LAMBDAS = (np.inf, 1.4, 1.25, 1.2, 1.15, 0.0)
+# Eq. 12's threshold on the Hamming distance.
 _RADIUS = 3 * BITS // 8
+# As many as an indexed picture has keypoints.
 _QUERY_DESCRIPTORS = 1500
 
 

@@ -22,15 +22,24 @@ from threadpoolctl import threadpool_limits
 from urn_jax.core import files
 from urn_jax.core.errors import InputError
 from urn_jax.matching.descriptors import DESCRIPTORS, working_copy
-from urn_jax.retrieval.index.index import MANIFEST, Index, decoded, empty_manifest
 from urn_jax.retrieval.index.postings import Encoded, Postings
+from urn_jax.retrieval.index.reader import MANIFEST, Index, decoded, empty_manifest
 from urn_jax.retrieval.index.vocabulary import Vocabulary
 from urn_jax.retrieval.pictures import Origin, Picture, compressed
 
+# A segment is sorted in memory, which takes about a gigabyte at this size.
 SEGMENT_ENTRIES = 4096
+# The vocabulary is learned again when the collection has grown by this factor.
 OUTGROWN = 4
 
+# Each segment costs a look-up, so small ones are merged once there are this many.
 _MAX_SMALL_SEGMENTS = 8
+# A segment is written anew when less than this share of it is alive.
+_LEAST_ALIVE = 0.75
+# A vocabulary is learned on so many pictures, and the square root of the collection's size more.
+_LEARNED_ON = 40
+# Pictures that are in memory at once while they are described.
+_BATCH = 64
 _OURS = re.compile(r"(segment|vocabulary)-[0-9a-f]{32}")
 
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
@@ -128,7 +137,7 @@ class Writer:
         merging = bool(self._new) and sum(small) >= _MAX_SMALL_SEGMENTS
         for segment, first, is_small in zip(segments, self._index.firsts, small, strict=False):
             alive = self._alive[first : first + len(segment["entries"])]
-            if none or alive.mean() < 0.75 or (merging and is_small):
+            if none or alive.mean() < _LEAST_ALIVE or (merging and is_small):
                 stale += (first + np.flatnonzero(alive)).tolist()
             else:
                 entries = [e if a else None for e, a in zip(segment["entries"], alive, strict=True)]
@@ -137,7 +146,7 @@ class Writer:
 
 
 def _learn(pool: ThreadPoolExecutor, stored: Sequence[_Stored]) -> dict[str, Vocabulary]:
-    count = min(len(stored), 40 + round(len(stored) ** 0.5))
+    count = min(len(stored), _LEARNED_ON + round(len(stored) ** 0.5))
     chosen = np.random.default_rng(0).choice(len(stored), count, replace=False)
     pictures, learned = [decoded(stored[i].read()) for i in chosen], {}
     for kind, describe in DESCRIPTORS.items():
@@ -160,8 +169,8 @@ def _encoded(
             {k: Encoded.of(DESCRIPTORS[k](pixels), v) for k, v in vocabularies.items()},
         )
 
-    for start in range(0, len(stored), 64):
-        some = stored[start : start + 64]
+    for start in range(0, len(stored), _BATCH):
+        some = stored[start : start + _BATCH]
         yield from pool.map(encode, [s.origin for s in some], [s.read() for s in some])
 
 

@@ -14,13 +14,13 @@ from urn_jax.core.images import Mask, Pixels
 from urn_jax.core.masks import read_mask
 from urn_jax.documents.figures import is_document
 from urn_jax.matching.descriptors import working_copy
-from urn_jax.panels.kinds import is_blot
 from urn_jax.retrieval import tracing
 from urn_jax.retrieval.hybrid import double_jpeg
-from urn_jax.retrieval.hybrid.hybrid import Ranking, Retriever
-from urn_jax.retrieval.index.index import Index
+from urn_jax.retrieval.hybrid.ranking import Ranking, Retriever
+from urn_jax.retrieval.index.reader import Index
 from urn_jax.retrieval.pictures import Picture, objection, pictures_in
-from urn_jax.retrieval.search import Match, Query
+from urn_jax.retrieval.search import Hit, Query
+from urn_jax.retrieval.strategies import parts_of, strategy_for
 from urn_jax.retrieval.tracing import Regions, Traced
 
 if TYPE_CHECKING:
@@ -29,20 +29,26 @@ if TYPE_CHECKING:
 METHODS = ("ours", "hybrid", "zernike", "sift")
 NO_EVIDENCE = "no_evidence"
 
+# The DCT localizer holds several planes of floats at the picture's full size.
 _MAX_LOCALIZED_PIXELS = 25_000_000
+# A resized pixel is in a mask if this share of it was, so that thin marks survive.
+_MARKED = 0.4
+# Each piece costs a search, and one under so many pixels is a scrap between two junctions.
+_MOST_PIECES, _SCRAP = 4, 200
+# The paper reports recall down to this rank.
+_RANKED = 100
 
 
 def query_for(index: Index, picture: Picture) -> Query:
     pixels = working_copy(picture.pixels)
     barred = index.entries_of(os.path.realpath(picture.origin.path))
-    return Query(pixels, is_blot(pixels), barred)
+    return Query(pixels, strategy_for(pixels), barred)
 
 
 def fitted(mask: Mask, pixels: Pixels) -> Mask:
     """A mask at the size of a picture."""
-    return (
-        cv2.resize(mask.astype(np.float32), pixels.shape[1::-1], interpolation=cv2.INTER_AREA) > 0.4
-    )
+    share = cv2.resize(mask.astype(np.float32), pixels.shape[1::-1], interpolation=cv2.INTER_AREA)
+    return share > _MARKED
 
 
 def pieces_between(junctions: Mask) -> list[Mask]:
@@ -51,12 +57,15 @@ def pieces_between(junctions: Mask) -> list[Mask]:
     lines = junctions | (junctions.mean(0) > 0.5) | (junctions.mean(1) > 0.5)[:, None]
     count, labels = cv2.connectedComponents((~lines).view(np.uint8), connectivity=4)
     pieces = sorted((labels == i for i in range(1, count)), key=np.count_nonzero, reverse=True)
-    pieces = [piece for piece in pieces[:4] if piece.sum() >= 200]
+    pieces = [piece for piece in pieces[:_MOST_PIECES] if piece.sum() >= _SCRAP]
     return pieces if len(pieces) > 1 else []
 
 
 class Tracer:
-    """`detector` loads the network, which is needed only for a blot whose host is not indexed."""
+    """Traces pictures in one index.
+
+    `detector` loads the network, which is needed only for a blot whose host is not indexed.
+    """
 
     def __init__(self, index: Index, detector: Callable[[], "Detector"]) -> None:
         if not len(index):
@@ -101,28 +110,29 @@ class Tracer:
         return None if mask is None else fitted(mask, query.pixels)
 
     def _unaided(self, picture: Picture, query: Query) -> Regions:
-        if query.is_blot:
+        """Where the picture itself says that it was spliced."""
+        if query.strategy.localizer == "junctions":
             prediction = self._detector()(picture.pixels)
             if pieces := pieces_between(fitted(prediction.mask, query.pixels)):
                 return Regions(pieces, "junctions")
         elif (mask := self._localized(picture, query)) is not None and mask.any():
-            return Regions(tracing.parts_of(mask), "double_jpeg")
+            return Regions(parts_of(mask), "double_jpeg")
         return Regions([], NO_EVIDENCE)
 
     def _as_in_the_paper(
         self, picture: Picture, query: Query, mask: Mask | None, method: str
     ) -> Traced:
-        """It ranks and does not verify. Without a region, it can only look for the host."""
+        """The paper's method ranks and does not verify. With no region, it seeks the host only."""
         basis = "double_jpeg" if mask is None else "given"
         mask = self._localized(picture, query) if mask is None else mask
         if mask is None or not mask.any():
             mask, basis = np.zeros(query.pixels.shape[:2], bool), NO_EVIDENCE
 
-        def ranked(region: Mask) -> list[Match]:
+        def ranked(region: Mask) -> list[Hit]:
             rank: Callable[..., Ranking] = self._retriever.hybrid
             if method != "hybrid":
                 rank = functools.partial(self._retriever.rank, method)
             entries, scores, _ = rank(query.pixels, region, query.barred)
-            return list(map(Match, entries[:100].tolist(), scores[:100].tolist()))
+            return list(map(Hit, entries[:_RANKED].tolist(), scores[:_RANKED].tolist()))
 
         return Traced(ranked(~mask), ranked(mask) if mask.any() else [], set(), mask, basis)

@@ -1,0 +1,111 @@
+"""How an index is searched for a blot, and how for any other picture."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from urn_jax.core.boxes import Box
+from urn_jax.core.images import Mask, Pixels
+from urn_jax.matching import profiles
+from urn_jax.panels.kinds import is_blot
+
+# Parts with a gap narrower than this square are one.
+_GAP = np.ones((7, 7), np.uint8)
+# Each part costs a search. Crumbs, in pixels and as a share of the largest part, get none.
+_MOST_PARTS, _CRUMB, _CRUMB_SHARE = 4, 100, 1 / 20
+# A change across this share of a blot's width is a row, and a span over this share is no part.
+_A_ROW, _NEARLY_ALL = 0.8, 0.9
+
+Round = Literal["upright", "upside down", "sliding", "rescaled"]
+
+
+def parts_of(mask: Mask) -> list[Mask]:
+    """The largest connected parts. Each may have a donor of its own."""
+    labels = cv2.connectedComponents(cv2.dilate(mask.view(np.uint8), _GAP))[1] * mask
+    areas = np.bincount(labels.ravel())[1:]
+    largest = areas.max(initial=0)
+    least = min(max(_CRUMB, _CRUMB_SHARE * largest), largest)
+    return [labels == i + 1 for i in np.argsort(-areas)[:_MOST_PARTS] if areas[i] >= least]
+
+
+def lanes_of(mask: Mask) -> list[Mask]:
+    """The whole lanes or rows that a mask touches. Two blots' backgrounds can be equal, so their
+    difference shows only part of what was pasted."""
+    parts = parts_of(mask)
+    if not parts:
+        return []
+    box, span = Box.bounding(np.any(parts, 0)), np.zeros_like(mask)
+    is_row = box.width > _A_ROW * span.shape[1]
+    span[np.s_[box.y0 : box.y1] if is_row else np.s_[:, box.x0 : box.x1]] = True
+    return [span] if span.mean() < _NEARLY_ALL else parts
+
+
+@dataclasses.dataclass(frozen=True)
+class Strategy:
+    """All that tracing does differently for one kind of picture.
+
+    Attributes:
+        profile: What proves a match.
+        host_rounds: The ever wider searches for a host.
+        donor_rounds: The same for a donor.
+        weighed: The fewest and the most candidates of a round that are weighed.
+        frame_power: How much it counts for a host that it agrees along the query's border.
+        proof_first: Whether a verified match is a likelier host than any that is not.
+        host_likeness: Above this, an unverified match may still serve as the host.
+        host_agreement: The share of the query that a host must agree on.
+        host_change: The share of the query that may differ from its host.
+        pasted: From where the query differs from its host, to the regions that were pasted.
+        localizer: What says where the splice is, if no host is found.
+    """
+
+    profile: profiles.Profile
+    host_rounds: tuple[Round, ...]
+    donor_rounds: tuple[Round, ...]
+    weighed: tuple[int, int]
+    frame_power: int
+    proof_first: bool
+    host_likeness: float
+    host_agreement: float
+    host_change: float
+    pasted: Callable[[Mask], list[Mask]]
+    localizer: Literal["junctions", "double_jpeg"]
+
+
+BLOTS = Strategy(
+    profiles.BLOT,
+    # Small patches of all blots look alike, so few are weighed before whole lanes are slid.
+    host_rounds=("upright", "upside down", "sliding"),
+    donor_rounds=("upright", "upside down", "sliding"),
+    weighed=(4, 4),
+    # The border is blank. Grain seldom survives JPEG, yet the bands can still align a host.
+    frame_power=0,
+    proof_first=False,
+    host_likeness=1,
+    host_agreement=0,
+    # Lanes from one blot can outscore the host, which still explains more of the picture.
+    host_change=0.55,
+    pasted=lanes_of,
+    localizer="junctions",
+)
+PHOTOGRAPHS = Strategy(
+    profiles.PHOTOGRAPH,
+    host_rounds=("upright",),
+    donor_rounds=("upright", "rescaled"),
+    weighed=(3, 30),
+    # A large donor can explain more than the host, but seldom the frame around it.
+    frame_power=2,
+    proof_first=True,
+    host_likeness=math.inf,
+    host_agreement=0.15,
+    host_change=1,
+    pasted=parts_of,
+    localizer="double_jpeg",
+)
+
+
+def strategy_for(pixels: Pixels) -> Strategy:
+    return BLOTS if is_blot(pixels) else PHOTOGRAPHS
