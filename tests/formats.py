@@ -20,6 +20,10 @@ def _ink_on_nothing(grey):
     return np.dstack([0 * grey, 255 - grey])
 
 
+def _black_ink_on_nothing(grey):
+    return np.dstack([_rgb(0 * grey), 0 * grey + 255, 255 - grey]).astype("u1")
+
+
 def _shuffled_palette(path, grey):
     order = np.random.default_rng(0).permutation(256).astype(np.uint8)
     image = Image.fromarray(order.argsort().astype(np.uint8)[grey])
@@ -64,5 +68,13 @@ LOSSLESS = {
     "16-bit rotated.tif": _tiff(lambda g: np.rot90(g * 257), extratags=[(274, 3, 1, 6)]),
     "float.tif": _tiff(lambda g: (g / 255).astype("f4")),
     "float counts.tif": _tiff(lambda g: g.astype("f4")),
+    "grey.gif": _as("L"),
+    "rgb.jp2": _as("RGB"),
+    "grey.pgm": _as("L"),
+    "16-bit.jp2": lambda path, grey: Image.fromarray(grey.astype("u2") * 257).save(path),
+    "big-endian BigTIFF.tif": _tiff(lambda g: _rgb(g).astype("u1"), bigtiff=True, byteorder=">"),
+    "empty channel.tif": _tiff(lambda g: np.dstack([_rgb(g * 257), 0 * g]), extrasamples=[0]),
+    "three greys.tif": _tiff(lambda g: _rgb(g * 257), photometric="minisblack", planarconfig=1),
+    "cmyk alpha.tif": _tiff(_black_ink_on_nothing, photometric="separated", extrasamples=[2]),
     "float colour.tif": _tiff(lambda g: _rgb(g / 255), photometric="rgb"),
 }

@@ -1,18 +1,22 @@
+import io
 import struct
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from tests.formats import LOSSLESS
+from tools.fixtures.manuscripts import blot
 from urn_jax.core.errors import InputError
 from urn_jax.core.images import (
     encode_png,
+    flatten,
     image_files,
     read_frames,
     read_image,
-    to_8_bit,
 )
 
 
@@ -24,15 +28,61 @@ def test_lossless_copies_read_alike(tmp_path, rng, name, brightest):
     np.testing.assert_array_equal(read_image(tmp_path / name), np.dstack([grey] * 3))
 
 
-def test_dark_16_bit_copy_is_not_taken_for_14_bit():
-    dark = np.arange(50, dtype=np.uint16)
-    np.testing.assert_array_equal(to_8_bit(dark * 257), dark)
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "PA", "RGB", "RGBA", "CMYK", "LAB"])
+def test_8_bit_tiffs_read_as_pillow_reads_them(tmp_path, rng, mode):
+    image = Image.fromarray(rng.integers(256, size=(20, 30, 3), dtype=np.uint8)).convert(mode)
+    if mode in ("LA", "PA", "RGBA"):
+        image.putalpha(Image.fromarray(rng.integers(256, size=(20, 30), dtype=np.uint8)))
+    image.save(tmp_path / "a.tif", compression="tiff_lzw")
+    with Image.open(tmp_path / "a.tif") as expected:
+        np.testing.assert_array_equal(read_image(tmp_path / "a.tif"), flatten(expected))
 
 
-def test_floats_outside_any_usual_range_are_stretched():
-    np.testing.assert_array_equal(
-        to_8_bit(np.array([-1, 0, 4, np.nan, np.inf])), [0, 51, 255, 0, 255]
-    )
+@pytest.mark.parametrize("planar", ["contig", "separate"])
+def test_each_channel_with_content_is_a_picture(tmp_path, rng, planar):
+    first, second = (blot(seed)[..., 0].astype("u2") * 257 for seed in (1, 2))
+    noise = rng.normal(1000, 30, first.shape).astype("u2")
+    channels = np.stack([noise, first, second, first], -1 if planar == "contig" else 0)
+    tifffile.imwrite(tmp_path / "a.tif", channels, photometric="minisblack", planarconfig=planar)
+    np.testing.assert_array_equal(list(read_frames(tmp_path / "a.tif")), [blot(1), blot(2)])
+
+
+def test_associated_alpha_is_not_applied_twice(tmp_path):
+    grey = blot(0)[..., 0]
+    # Half of the light comes from the picture, and half through it.
+    samples = np.dstack([grey // 2, 255 - (grey - grey // 2)])
+    tifffile.imwrite(tmp_path / "a.tif", samples, photometric="minisblack", extrasamples=[1])
+    np.testing.assert_allclose(read_image(tmp_path / "a.tif")[..., 0], grey, atol=1)
+
+
+def test_a_gel_files_square_root_is_undone(tmp_path):
+    counts = 255 - blot(0)[..., 0]
+    coded = np.rint(np.sqrt((counts + 0.5) / 256) * 65535).astype("u2")
+    tags = [(33445, "I", 1, 2), (33446, "2I", 1, (1, 65535))]
+    tifffile.imwrite(tmp_path / "a.gel", coded, photometric="miniswhite", extratags=tags)
+    np.testing.assert_array_equal(read_image(tmp_path / "a.gel"), blot(0))
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_is_whole_without_its_end_marker_or_gain_map(progressive):
+    Image.fromarray(blot(0)).save(buffer := io.BytesIO(), "JPEG", progressive=progressive)
+    data = buffer.getvalue()
+    for variant in (data[:-2], data[:-2] + data, data + data[:700]):
+        np.testing.assert_array_equal(read_image(variant), read_image(data))
+    with pytest.raises(InputError, match="truncated"):
+        read_image(data[:-150])
+
+
+def test_an_hdr_photograph_is_one_picture():
+    light = np.dstack([blot(0, (64, 64)) / 100, np.ones((64, 64))]).astype("f2")
+    (picture,) = read_frames(imagecodecs.ultrahdr_encode(light))
+    assert np.corrcoef(picture[..., 0].ravel(), light[..., 0].ravel())[0, 1] > 0.9
+
+
+def test_each_frame_of_an_animation_is_read(tmp_path):
+    first, second = (Image.fromarray(blot(seed)[..., 0]) for seed in (1, 2))
+    first.save(tmp_path / "a.gif", save_all=True, append_images=[second])
+    np.testing.assert_array_equal(list(read_frames(tmp_path / "a.gif")), [blot(1), blot(2)])
 
 
 def test_cmyk_jpeg_keeps_its_colour(tmp_path):

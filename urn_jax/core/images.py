@@ -1,6 +1,7 @@
 """The project's one image reader: any common file becomes upright, 8-bit RGB."""
 
 import io
+import math
 import os
 import warnings
 from collections.abc import Iterator
@@ -9,19 +10,27 @@ from typing import IO
 
 import numpy as np
 from jaxtyping import Bool, UInt8
-from PIL import Image, ImageCms, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
+from urn_jax.core import samples, tones
 from urn_jax.core.errors import InputError
 
 Pixels = UInt8[np.ndarray, "height width 3"]
 Mask = Bool[np.ndarray, "height width"]
 Source = str | os.PathLike[str] | bytes
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp")
+SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".gel", ".webp", ".bmp", ".gif"),
+    *(".jp2", ".j2k", ".jpx", ".jpf", ".avif", ".psd", ".tga", ".pgm", ".ppm", ".pbm", ".pnm"),
+)
 MAX_PIXELS = 150_000_000
 
-_FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")
+# Pillow hands EPS to Ghostscript, which runs it as a program, and IPTC's content to any reader.
+# It recognises the others, and has no decoder for them.
+_NOT_DECODED = ("EPS", "IPTC", "WMF", "BUFR", "GRIB", "HDF5", "MPEG")
+_ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
 _ORIENTATION = 0x0112
 
 
@@ -33,7 +42,7 @@ def read_image(source: Source, name: str | None = None) -> Pixels:
 def read_frames(
     source: Source, name: str | None = None, *, background: int = 255, limit: int | None = None
 ) -> Iterator[Pixels]:
-    """Each page of a TIFF, or the one picture of another format.
+    """Each page and channel of a TIFF, each frame of an animation, or a file's one picture.
 
     Raises:
         InputError: The file is unreadable, or has more than `MAX_PIXELS` in a page or more than
@@ -45,9 +54,22 @@ def read_frames(
             for frame in _decode(file, limit):
                 yield flatten(frame, background)
     except UnidentifiedImageError as error:
-        raise InputError(f"{name}: not a PNG, JPEG, TIFF, WebP or BMP image") from error
+        raise InputError(
+            f"{name}: not a PNG, JPEG, TIFF or other image that can be read"
+        ) from error
     except Exception as error:  # Decoders raise almost anything on a damaged file.
         raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def is_image(path: str | os.PathLike[str]) -> bool:
+    """Whether a file is named as an image, or else begins as one."""
+    if Path(path).suffix.lower() in SUFFIXES:
+        return True
+    try:
+        with open(path, "rb") as file:
+            return file.read(4) in _TIFF_SIGNATURES or bool(_open(file))
+    except Exception:  # Readers raise almost anything on a file that is not theirs.
+        return False
 
 
 def encode_png(pixels: Pixels | Mask) -> bytes:
@@ -58,12 +80,12 @@ def encode_png(pixels: Pixels | Mask) -> bytes:
     return buffer.getvalue()
 
 
-def image_files(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:
-    """The files below `folder` with one of `suffixes` in any letter case, hidden ones aside."""
+def image_files(folder: Path) -> list[Path]:
+    """The files below `folder` with one of `SUFFIXES` in any letter case, hidden ones aside."""
     return sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
+        if path.suffix.lower() in SUFFIXES
         and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
         and not path.is_dir()
     )
@@ -73,30 +95,6 @@ def check_size(width: int, height: int) -> None:
     """Refuses a picture from its header, before memory is spent on it."""
     if width * height > MAX_PIXELS:
         raise ValueError(f"{width}×{height} pixels is over the limit of {MAX_PIXELS:,}")
-
-
-def to_8_bit(values: np.ndarray) -> np.ndarray:
-    """Scales by the depth that the values fill: 8, 12, 14 or 16 bits, or 0 to 1 for floats.
-
-    Cameras store 12 or 14 bits in a 16-bit file. Any other range is stretched to 0–255.
-    """
-    if values.dtype == np.uint8:
-        return values
-    if values.dtype.kind == "f":
-        finite = values[np.isfinite(values)]
-        low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
-        values = np.nan_to_num(values, nan=low, neginf=low, posinf=high)
-    low, high = float(values.min()), float(values.max())
-    if values.dtype.kind in "fb" and low >= 0 and high <= 1:
-        scaled = values * np.float32(255)
-    elif low < 0 or high >= 2**16 or (values.dtype.kind == "f" and high < 16):
-        scaled = (values - low) * (255 / ((high - low) or 1))
-    else:
-        bits = next(bits for bits in (8, 12, 14, 16) if high < 2**bits)
-        if bits > 8 and not ((values % 257).any() and (values % 256).any()):
-            bits = 16  # Widened from 8 bits, however dark it is.
-        return (values // 2 ** (bits - 8)).astype(np.uint8)
-    return np.rint(scaled).astype(np.uint8)
 
 
 def flatten(image: Image.Image, background: int = 255) -> Pixels:
@@ -121,20 +119,51 @@ def _decode(file: IO[bytes], limit: int | None) -> Iterator[Image.Image]:
         yield from _decode_tiff(file, limit)
         return
     image = _open(file)
-    check_size(*image.size)
-    if image.format == "PNG" and header[24] == 16:
-        import imagecodecs  # Pillow would keep only the high byte of 16-bit colour.
+    if image.format in ("JPEG", "MPO"):
+        check_size(*image.size)
+        yield ImageOps.exif_transpose(_whole_jpeg(image, file))
+        return
+    # The further frames of other formats are layers or previews.
+    frames = getattr(image, "n_frames", 1) if image.format in _ANIMATED else 1
+    _check_frames(frames, limit)
+    for frame in range(frames):
+        if frame:
+            image.seek(frame)
+        check_size(*image.size)
+        if image.format == "PNG" and header[24] == 16 and frames == 1:
+            import imagecodecs  # Pillow would keep only the high byte of 16-bit colour.
 
-        orientation = image.getexif().get(_ORIENTATION, 1)
-        file.seek(0)
-        image = _from_samples(imagecodecs.png_decode(file.read()), orientation)
-    yield ImageOps.exif_transpose(image)
+            orientation = image.getexif().get(_ORIENTATION, 1)
+            file.seek(0)
+            yield _upright(samples.from_png(imagecodecs.png_decode(file.read())), orientation)
+        elif image.mode.startswith(("I", "F")):
+            yield Image.fromarray(tones.to_8_bit(np.asarray(ImageOps.exif_transpose(image))))
+        else:
+            yield ImageOps.exif_transpose(image)
 
 
 def _open(file: IO[bytes]) -> Image.Image:
+    Image.init()
     # Pillow's own limit is lower than ours for a warning, and higher for an error.
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        return Image.open(file, formats=_FORMATS)
+        return Image.open(file, formats=[name for name in Image.ID if name not in _NOT_DECODED])
+
+
+def _whole_jpeg(image: Image.Image, file: IO[bytes]) -> Image.Image:
+    """The main picture, even if its end marker is missing, at the file's end or before a gain map.
+
+    It is whole if what stands in for the missing end has no effect on its pixels.
+    """
+    scan = file.tell()
+    try:
+        image.load()
+    except OSError:
+        file.seek(0)
+        data = file.read(scan) + file.read().partition(_JPEG_START)[0]
+        image, other = (_open(io.BytesIO(data + end + _JPEG_END)) for end in (b"", b"\xaa" * 64))
+        if image.tobytes() != other.tobytes():
+            raise
+    return image
 
 
 def _decode_tiff(file: IO[bytes], limit: int | None) -> Iterator[Image.Image]:
@@ -143,38 +172,25 @@ def _decode_tiff(file: IO[bytes], limit: int | None) -> Iterator[Image.Image]:
     with tifffile.TiffFile(file) as tiff:
         if not tiff.pages:
             raise ValueError("the TIFF has no readable page; it may be truncated")
-        if limit and len(tiff.pages) > limit:
-            raise ValueError(f"{len(tiff.pages):,} pages is over the limit of {limit:,}")
-        for number, entry in enumerate(tiff.pages):
+        _check_frames(len(tiff.pages), limit)
+        # A .gel file has one scan. Its second page holds notes and a preview.
+        gel = tiff.mdgel_metadata
+        for number, entry in enumerate(tiff.pages[:1] if gel else tiff.pages):
             page = entry.aspage()
-            if number and page.is_reduced:
+            if number and (page.is_reduced or page.is_mask):
                 continue
-            check_size(page.imagewidth, page.imagelength)
-            if page.bitspersample <= 8:
-                file.seek(0)
-                yield ImageOps.exif_transpose(ImageSequence.Iterator(_open(file))[number])
-                continue
-            samples = np.moveaxis(page.asarray(), 0, -1) if page.axes[0] == "S" else page.asarray()
-            image = _from_samples(
-                samples,
-                page.tags.valueof(_ORIENTATION, 1),
-                cmyk=page.photometric == tifffile.PHOTOMETRIC.SEPARATED,
-                negative=page.photometric == tifffile.PHOTOMETRIC.MINISWHITE,
-            )
-            yield ImageOps.exif_transpose(image)
+            # Up to five samples make one picture: CMYK and alpha.
+            pictures = page.imagedepth * math.ceil(page.samplesperpixel / 5)
+            check_size(page.imagewidth, page.imagelength * pictures)
+            for image in samples.from_tiff(page, gel):
+                yield _upright(image, page.tags.valueof(_ORIENTATION, 1))
 
 
-def _from_samples(
-    samples: np.ndarray, orientation: int, *, cmyk: bool = False, negative: bool = False
-) -> Image.Image:
-    samples = np.atleast_3d(samples)
-    colours = 4 if cmyk else 3 if samples.shape[-1] >= 3 else 1
-    colour = to_8_bit(samples[..., :colours])
-    bands = list(np.moveaxis(255 - colour if negative else colour, -1, 0))
-    mode = {1: "L", 3: "RGB", 4: "CMYK"}[colours]
-    if not cmyk and samples.shape[-1] > colours:
-        # Alpha has its own range: 12-bit colour comes with 16-bit opacity.
-        bands, mode = [*bands, to_8_bit(samples[..., colours])], mode + "A"
-    image = Image.merge(mode, [Image.fromarray(np.ascontiguousarray(band)) for band in bands])
+def _check_frames(frames: int, limit: int | None) -> None:
+    if limit and frames > limit:
+        raise ValueError(f"{frames:,} pages is over the limit of {limit:,}")
+
+
+def _upright(image: Image.Image, orientation: int) -> Image.Image:
     image.getexif()[_ORIENTATION] = int(orientation)
-    return image
+    return ImageOps.exif_transpose(image)
