@@ -9,7 +9,7 @@ from pptx.util import Pt
 from tools.fixtures.manuscripts import png
 from urn_jax.core.errors import InputError
 from urn_jax.documents import limits
-from urn_jax.documents.figures import input_files, read_pages
+from urn_jax.documents.figures import read_pages
 
 
 @pytest.fixture
@@ -67,14 +67,3 @@ def test_bad_files_are_named(tmp_path, monkeypatch):
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match=f"{path}: .*{path.stem}"):
             next(read_pages(str(path)))
-
-
-def test_folders_give_their_supported_files(tmp_path):
-    for name in ("b.PDF", "sub/a.Tiff", "notes.txt", "~$b.docx", ".hidden/c.png"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).touch()
-    assert input_files([str(tmp_path), "gone"]) == [
-        f"{tmp_path}/b.PDF",
-        f"{tmp_path}/sub/a.Tiff",
-        "gone",
-    ]

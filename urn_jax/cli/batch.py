@@ -24,11 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def folder_and_inputs(args: argparse.Namespace) -> tuple["Folder", list[str]]:
     """An earlier report's masks are no input, and are never removed when they are named as one."""
-    from urn_jax.documents.figures import input_files
+    from urn_jax.documents.inputs import find_inputs
     from urn_jax.report.folder import Folder
 
     folder = Folder(args.out)
-    paths = [path for path in input_files(args.paths) if not folder.owns(path)]
+    paths = [path for path in find_inputs(args.paths).files if not folder.owns(path)]
     if not paths or any(map(folder.owns, args.paths)):
         raise InputError(f"{args.out}: an input is part of the report there. Choose another --out")
     return folder, paths

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from urn_jax.documents.figures import input_files
+    from urn_jax.documents.inputs import find_inputs
     from urn_jax.retrieval.index import collection
     from urn_jax.retrieval.index.writer import writing
 
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
         return None
 
     with writing(args.index) as writer:
-        status = batch.each(input_files(args.paths), refresh)
+        status = batch.each(find_inputs(args.paths).files, refresh)
         deleted = collection.forget_deleted(writer, args.paths)
         index = writer.commit(batch.progress)
     print(

@@ -2,46 +2,29 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from urn_jax.core import images
 from urn_jax.core.errors import InputError
 from urn_jax.documents import limits, office
-from urn_jax.documents.assembly import Joined, join_strips
-from urn_jax.documents.pieces import Piece, Unreadable
+from urn_jax.documents.assembly import join_strips
+from urn_jax.documents.pages import Figure, Page, Unreadable
 
 DOCUMENT_SUFFIXES = (".pdf", ".docx", ".pptx")
 SUFFIXES = (*DOCUMENT_SUFFIXES, *images.SUFFIXES)
-
-
-class Page(NamedTuple):
-    """`number` counts pages, slides or TIFF frames from 1, and is None in a Word file."""
-
-    number: int | None
-    figures: list[Joined]
-    unreadable: list[Unreadable]
 
 
 def is_document(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() in DOCUMENT_SUFFIXES
 
 
-def input_files(paths: Iterable[str]) -> list[str]:
-    """Each path as given, or the supported files below it. A folder with none stays listed."""
-    found = []
-    for path in paths:
-        inside = images.image_files(Path(path), SUFFIXES) if os.path.isdir(path) else []
-        found += [os.path.join(path, file.relative_to(path)) for file in inside] or [path]
-    return list(dict.fromkeys(found))
-
-
 def file_digest(path: str) -> str:
     """The SHA-256 of a file that is within the limit."""
     try:
         if os.path.isdir(path):
-            raise ValueError(f"the folder has no file ending in {', '.join(SUFFIXES)}")
+            os.listdir(path)  # Raises if that is the cause.
+            raise ValueError("the folder has no file that can be read: no PDF, DOCX, PPTX or image")
         limits.check(os.path.getsize(path), limits.MAX_FILE_BYTES, "bytes")
         if not os.path.getsize(path):
             raise ValueError("the file is empty")
@@ -51,18 +34,32 @@ def file_digest(path: str) -> str:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 
+def page_picture(
+    path: str, page: int | None, side: int = 1400
+) -> tuple[images.Pixels, float] | None:
+    """A PDF's page as a viewer shows it, `side` pixels long, and its pixels to a point.
+
+    None for other formats, whose pages only their own programs can lay out.
+    """
+    if page is None or not path.lower().endswith(".pdf"):
+        return None
+    from urn_jax.documents import pdf
+
+    return pdf.page_picture(Path(path), page, side)
+
+
 def read_pages(path: str) -> Iterator[Page]:
     """Raises an `InputError` that names the file and the cause, perhaps after some pages."""
     if not is_document(path):
         for frame, pixels in enumerate(images.read_frames(path, limit=limits.MAX_PAGES), 1):
-            yield Page(frame, [Joined(pixels, None)], [])
+            yield Page(frame, [Figure(pixels, label=Path(path).name)], [])
         return
     from urn_jax.documents import pdf
 
     reader = pdf if path.lower().endswith(".pdf") else office
     try:
         for number, found in reader.pages(Path(path)):
-            pieces = [piece for piece in found if isinstance(piece, Piece)]
+            pieces = [piece for piece in found if isinstance(piece, Figure)]
             yield Page(number, join_strips(pieces), [p for p in found if isinstance(p, Unreadable)])
     except (ValueError, OSError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error

@@ -13,14 +13,15 @@ import numpy as np
 
 from urn_jax.core import images
 from urn_jax.documents import limits
-from urn_jax.documents.pieces import Matrix, Piece, Unreadable, affine, onto, outline, shown
+from urn_jax.documents.geometry import CORNERS, Matrix, affine, onto, placed
+from urn_jax.documents.pages import Figure, Unreadable
 
 _POINT = 12_700  # English Metric Units
 _READABLE = (*images.SUFFIXES, ".gif", ".jfif", ".tmp")
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
-def pages(path: Path) -> Iterator[tuple[int | None, list[Piece | Unreadable]]]:
+def pages(path: Path) -> Iterator[tuple[int | None, list[Figure | Unreadable]]]:
     """Slides are numbered. Word leaves its pages to the viewer, so there each drawing is one."""
     with open(path, "rb") as file:
         if file.read(4) == _OLE_SIGNATURE:
@@ -128,7 +129,7 @@ class _Package:
                     found[key] = posixpath.normpath(target).lstrip("/")
         return found
 
-    def pieces(self, page: Element, links: dict[str, str]) -> list[Piece | Unreadable]:
+    def pieces(self, page: Element, links: dict[str, str]) -> list[Figure | Unreadable]:
         found, before = [], self._pixels
         for fill, frame in _fills(page, np.diag([1 / _POINT, 1 / _POINT, 1]), None):
             found.append(self._piece(fill, frame, links))
@@ -137,7 +138,7 @@ class _Package:
 
     def _piece(
         self, fill: Element, frame: Matrix | None, links: dict[str, str]
-    ) -> Piece | Unreadable | None:
+    ) -> Figure | Unreadable | None:
         blip = fill.find("{*}blip")
         part = links.get(_reference(fill if blip is None else blip))
         if part is None:
@@ -150,8 +151,8 @@ class _Package:
         limits.check(self._pictures, limits.MAX_PICTURES, "pictures")
         limits.check(self._pixels, limits.MAX_DOCUMENT_PIXELS, "pixels")
         to_page = np.eye(3) if frame is None else frame
-        piece = shown(pixels, to_page @ np.linalg.pinv(_kept(fill)), [outline(to_page)])
-        return piece._replace(place=None) if piece and frame is None else piece
+        shown = placed(pixels, to_page @ np.linalg.pinv(_kept(fill)), [to_page @ CORNERS])
+        return Figure(shown[0], None if frame is None else shown[1]) if shown else None
 
 
 def _fills(

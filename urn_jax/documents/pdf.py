@@ -12,14 +12,15 @@ from pypdfium2 import raw
 
 from urn_jax.core import images
 from urn_jax.documents import limits
-from urn_jax.documents.pieces import Matrix, Piece, Unreadable, affine, onto, outline, shown
+from urn_jax.documents.geometry import CORNERS, Matrix, affine, onto, placed
+from urn_jax.documents.pages import Figure, Unreadable
 
 _Y_UP = affine(1, 0, 0, -1, 0, 1)
 _QUARTER_TURN = affine(0, 1, -1, 0, 1, 0)
 _END_WITHIN = 1 << 16
 
 
-def pages(path: Path) -> Iterator[tuple[int | None, list[Piece | Unreadable]]]:
+def pages(path: Path) -> Iterator[tuple[int | None, list[Figure | Unreadable]]]:
     with contextlib.closing(_open(path)) as document:
         limits.check(len(document), limits.MAX_PAGES, "pages")
         _check_sizes(document)
@@ -27,6 +28,13 @@ def pages(path: Path) -> Iterator[tuple[int | None, list[Piece | Unreadable]]]:
             with contextlib.closing(document[number]) as page:
                 pieces = [_piece(image, page) for image in _images(page)]
             yield number + 1, [piece for piece in pieces if piece is not None]
+
+
+def page_picture(path: Path, number: int, side: int) -> tuple[images.Pixels, float]:
+    with contextlib.closing(_open(path)) as document:
+        page = document[number - 1]
+        scale = side / max(page.get_size())
+        return images.flatten(page.render(scale).to_pil()), scale
 
 
 def _open(path: Path) -> pdfium.PdfDocument:
@@ -71,18 +79,19 @@ def _displayed(page: pdfium.PdfPage) -> Matrix:
     return np.asarray(onto((0, 0, *page.get_size())) @ turns @ to_unit)
 
 
-def _piece(image: pdfium.PdfImage, page: pdfium.PdfPage) -> Piece | Unreadable | None:
+def _piece(image: pdfium.PdfImage, page: pdfium.PdfPage) -> Figure | Unreadable | None:
     nested = [image]
     while nested[-1].container is not None:
         nested.append(nested[-1].container)
-    to_page, clips = _displayed(page), [outline(onto((0, 0, *page.get_size())))]
+    to_page, clips = _displayed(page), [onto((0, 0, *page.get_size())) @ CORNERS]
     for item in reversed(nested):
         clips += [to_page @ points for points in _clip_paths(item)]
         to_page = to_page @ affine(*item.get_matrix().get())
     pixels = _stored_pixels(image)
     if pixels is None:
         return Unreadable("the stored picture cannot be decoded")
-    return shown(pixels, to_page @ _Y_UP, clips)
+    shown = placed(pixels, to_page @ _Y_UP, clips)
+    return Figure(*shown) if shown else None
 
 
 def _clip_paths(item: pdfium.PdfObject) -> Iterator[np.ndarray]:

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from urn_jax.core.boxes import Box
 from urn_jax.core.errors import InputError
 from urn_jax.core.images import Pixels
-from urn_jax.documents.assembly import Joined
-from urn_jax.documents.figures import Page, is_document, read_pages
+from urn_jax.documents.figures import is_document, read_pages
+from urn_jax.documents.geometry import Rect
+from urn_jax.documents.pages import Figure, Page
 from urn_jax.panels.split import Panel, split
 from urn_jax.screening.findings import Location
 
@@ -20,7 +21,7 @@ class SplitFigure:
     path: str
     page: int | None
     number: int
-    source: Joined
+    source: Figure
     panels: list[Panel]
 
     @property
@@ -29,15 +30,10 @@ class SplitFigure:
 
     def at(self, box: Box) -> Location:
         """The location of a box of its pixels."""
-        return Location(self.path, self.page, self.number, box, self._on_page(box), None)
-
-    def _on_page(self, box: Box) -> list[float] | None:
-        if self.source.place is None:
-            return None
-        x0, y0, x1, y1 = self.source.place
-        across, down = (x1 - x0) / self.pixels.shape[1], (y1 - y0) / self.pixels.shape[0]
-        edges = zip((x0, y0) * 2, (across, down) * 2, box, strict=True)
-        return [round(start + pitch * edge, 1) for start, pitch, edge in edges]
+        # A Word file's places count from their paragraph, not from a page.
+        page_box = rounded(self.source.on_page(box)) if self.page else None
+        label = self.source.label_of(box)
+        return Location(self.path, self.page, self.number, box, page_box, label)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +43,11 @@ class SplitPage:
     path: str
     source: Page
     figures: list[SplitFigure]
+
+
+def rounded(place: Rect | None) -> list[float] | None:
+    """A place as a `page_box`."""
+    return None if place is None else [round(edge, 1) for edge in place]
 
 
 def split_pages(path: str, *, as_panel: bool = False) -> Iterator[SplitPage]:

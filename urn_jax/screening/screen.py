@@ -11,7 +11,7 @@ from urn_jax.detector.detector import Detector
 from urn_jax.screening.check import Check, Progress, Setup
 from urn_jax.screening.checks import CHECKS
 from urn_jax.screening.findings import Location, NotScreened, Result
-from urn_jax.screening.pages import SplitFigure, split_pages
+from urn_jax.screening.pages import SplitFigure, rounded, split_pages
 
 REST = "no other blot or gel was found here; plots, diagrams and text are not screened"
 NONE_FOUND = "no blot or gel was found here; if there is one, crop it and use --panel"
@@ -35,8 +35,9 @@ class Screening:
         for page in split_pages(path, as_panel=as_panel):
             results = [result for check in self._checks for result in check.page(page)]
             results += [part for figure in page.figures for part in _left_out(figure)]
-            here = Location(path, page.source.number)
-            results += [NotScreened(here, part.reason) for part in page.source.unreadable]
+            for reason, place, label in page.source.unreadable:
+                here = Location(path, page.source.number, page_box=rounded(place), label=label)
+                results.append(NotScreened(here, reason))
             empty &= not (page.figures or results)
             yield ScreenedPage(page.figures, results)
         if empty:

@@ -9,6 +9,7 @@ import numpy as np
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.documents import assembly
+from urn_jax.documents.geometry import onto
 from urn_jax.panels.split import split
 from urn_jax.screening.check import Check
 from urn_jax.screening.checks.splice import objection
@@ -66,7 +67,7 @@ def _contacts(page: SplitPage) -> Iterator[SeparatePieces]:
     by_source = {id(figure.source): figure for figure in page.figures}
     for group in assembly.touching(page.source.figures):
         pixels, place, owners = assembly.collage(group)
-        source = group[0]._replace(pixels=pixels, place=place)
+        source = dataclasses.replace(group[0], pixels=pixels, frame=onto(place))
         whole = dataclasses.replace(by_source[id(group[0])], source=source)
         for box in (panel.box for panel in split(pixels) if panel.kind == "blot"):
             labels = box.of(owners).astype(np.float32)
