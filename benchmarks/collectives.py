@@ -15,8 +15,9 @@ import jax
 
 from urn_jax import config as configs
 from urn_jax import runtime
+from urn_jax.config import Settings
 from urn_jax.model.ops import convolution
-from urn_jax.training import loop, starting, steps
+from urn_jax.training.stages import CoarseStage, RefiningStage
 
 FLOPS = 60e12
 # Devices: bytes a second that each can send, and seconds for one collective however small.
@@ -28,9 +29,12 @@ class Collective(NamedTuple):
     shapes: list[tuple[int, ...]]
 
 
-def compiled(config: Any, stage: int) -> Any:
-    recipe, (split, whole) = starting.recipe(config, stage, 1), runtime.shardings(jax.devices())
-    size = (config.data.resize,) * 2 if config.data.resize else config[f"stage{stage}"].crops[0]
+def compiled(config: Settings, number: int) -> Any:
+    split, whole = runtime.shardings(jax.devices())
+    coarse = CoarseStage(config, 1)
+    first = coarse.state_shapes().variables
+    stage = coarse if number == 1 else RefiningStage(config, 1, first)
+    size = (config.data.resize,) * 2 if config.data.resize else stage.recipe.stage.crops[0]
     rows = {"images": ((*size, 3), "uint8"), "masks": (size, "bool")}
     rows |= {} if config.data.resize else {"sizes": ((2,), "int32")}
     batch = {
@@ -39,10 +43,9 @@ def compiled(config: Any, stage: int) -> Any:
     }
     state, *frozen = jax.tree.map(
         lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=whole),
-        [starting.state_shapes(stage, recipe), starting.state_shapes(1, recipe).variables][:stage],
+        [stage.state_shapes(), first][:number],
     )
-    step = (steps.stage1_step, steps.stage2_step)[stage - 1]
-    return loop.jitted(step, recipe).lower(state, batch, *frozen).compile()
+    return stage.jitted().lower(state, batch, *frozen).compile()
 
 
 def collectives(text: str) -> list[Collective]:
@@ -68,7 +71,7 @@ def main() -> None:
     config.model.remat = bool(config.model.remat)
     convolution._MUCH_WORK = math.inf
     for stage in (1, 2):
-        program = compiled(config, stage)
+        program = compiled(Settings.of(config), stage)
         found, flops = collectives(program.as_text()), program.cost_analysis()["flops"]
         shapes = [shape for collective in found for shape in collective.shapes]
         sent, kinds = 4 * sum(map(math.prod, shapes)), collections.Counter(c.kind for c in found)

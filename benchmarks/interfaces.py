@@ -93,7 +93,9 @@ def data() -> None:
 
     command("urn forge, 1,000 images", "forge", "--out=set", warm=False)
     for label, name in (("decode and augment", "scisp_c"), ("forge", "compact")):
-        settings = config.load(name, {"data.root": "set", "forge.validation": "0"})
+        settings = config.Settings.of(
+            config.load(name, {"data.root": "set", "forge.validation": "0"})
+        )
         splits, forge = datasets.load(settings)
         listed = grain.MapDataset.source(splits.train).repeat()
         rate(f"{label}, one thread", pipeline.Examples(settings, 1, listed, forge), 2000)

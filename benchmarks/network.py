@@ -25,26 +25,23 @@ def prepare(task: str) -> Callable[[], Any]:
     import numpy as np
 
     from urn_jax import Detector, runtime
-    from urn_jax.config import defaults
+    from urn_jax.config import Settings
     from urn_jax.detector.weights import Weights
     from urn_jax.model import Stage1, Stage2, initialize
-    from urn_jax.training import loop, starting
+    from urn_jax.training import loop, stages
 
     runtime.tune_process()
-    config = defaults()
-    config.imagenet_weights = ""
-    rng, recipe = np.random.default_rng(0), starting.recipe(config, 1, 1)
+    settings, rng = Settings(imagenet_weights=""), np.random.default_rng(0)
     images = rng.integers(256, size=(8, 256, 256, 3), dtype=np.uint8)
     if task.startswith("predict"):
-        stages = [initialize(stage(recipe.arch), jax.random.key(0)) for stage in (Stage1, Stage2)]
-        detector = Detector(Weights(config, *jax.device_get(stages)))
+        both = [initialize(stage(settings.model), jax.random.key(0)) for stage in (Stage1, Stage2)]
+        detector = Detector(Weights(settings, *jax.device_get(both)))
         return lambda: list(detector.map(images[: int(task[-1])]))
 
-    state, frozen = starting.first_state(config, recipe, None), None
+    stage: stages.Stage = stages.CoarseStage(settings, 1)
     if task != "stage1":
-        frozen = state.variables
-        state = starting.first_state(config, recipe, frozen)
-    update, state = loop.compiled_step(recipe, frozen), loop.replicated(state)
+        stage = stages.RefiningStage(settings, 1, stage.first_state(None).variables)
+    update, state = stage.update(), stages.replicated(stage.first_state(None))
 
     def step() -> None:
         nonlocal state

@@ -42,11 +42,11 @@ def dataset(tmp_path_factory):
 @pytest.fixture(scope="session")
 def finished_run(dataset, tmp_path_factory):
     """The work directory of the tiny config, trained undisturbed. Tests copy it to change it."""
-    from tests.helpers import tiny_config
+    from tests.helpers import tiny_settings
     from urn_jax.training.train import train
 
     workdir = tmp_path_factory.mktemp("run")
-    train(tiny_config(dataset), workdir)
+    train(tiny_settings(dataset), workdir)
     return workdir
 
 

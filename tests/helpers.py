@@ -31,9 +31,9 @@ COMPACT_LIKE = Architecture(
 )
 
 
-def tiny_config(root="", **overrides):
+def tiny_settings(root="", **overrides):
     texts = {key.replace("__", "."): str(value) for key, value in overrides.items()}
-    return configs.load(TINY_CONFIG, {"data.root": str(root), **texts})
+    return configs.Settings.of(configs.load(TINY_CONFIG, {"data.root": str(root), **texts}))
 
 
 @functools.cache

@@ -5,12 +5,12 @@ import signal
 import pytest
 from etils import epath
 
-from tests.helpers import contents, tiny_config
+from tests.helpers import contents, tiny_settings
 from urn_jax.core import files
 from urn_jax.core.errors import InputError, UrnError
 from urn_jax.detector.weights import Weights
-from urn_jax.training import starting
 from urn_jax.training.checkpoints import Checkpoints
+from urn_jax.training.stages import CoarseStage
 from urn_jax.training.train import train
 
 
@@ -42,7 +42,7 @@ def empty_every_file(checkpoint):
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(damage, dataset, run, caplog):
     expected = Weights.load(run).digest
     damage(run / "stage2" / "8")
-    assert train(tiny_config(dataset), run).digest == expected
+    assert train(tiny_settings(dataset), run).digest == expected
     assert "stage2/8 is damaged" in caplog.text
     assert "using step 6" in caplog.text
 
@@ -52,13 +52,13 @@ def test_with_every_checkpoint_damaged_nothing_starts_over(dataset, run):
         truncate(checkpoint)
     before = contents(run)
     with pytest.raises(InputError, match="no checkpoint can be read"):
-        train(tiny_config(dataset), run)
+        train(tiny_settings(dataset), run)
     assert contents(run) == before
 
 
 def test_a_full_disk_harms_no_earlier_checkpoint(run):
     """The kernel refuses to let any file grow past a few bytes, as on a full disk."""
-    like = starting.state_shapes(1, starting.recipe(tiny_config(), 1, 1))
+    like = CoarseStage(tiny_settings(), 1).state_shapes()
     before, limits = contents(run / "stage1"), resource.getrlimit(resource.RLIMIT_FSIZE)
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     try:
@@ -80,4 +80,4 @@ def test_a_full_disk_harms_no_earlier_checkpoint(run):
 
 def test_a_second_job_is_refused(dataset, run):
     with files.locked(epath.Path(run)), pytest.raises(InputError, match="another job"):
-        train(tiny_config(dataset), run)
+        train(tiny_settings(dataset), run)

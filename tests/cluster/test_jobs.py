@@ -10,7 +10,7 @@ import sys
 import pytest
 from flax import traverse_util
 
-from tests.helpers import ROOT, TINY_CONFIG, assert_trees_close, logged, tiny_config
+from tests.helpers import ROOT, TINY_CONFIG, assert_trees_close, logged, tiny_settings
 from urn_jax.detector.weights import Weights
 from urn_jax.training.train import train
 
@@ -77,7 +77,7 @@ def test_two_processes_train_as_one_does(start, finished_run, tmp_path):
 def test_two_processes_stop_together_and_one_finishes(start, dataset, finished_run, tmp_path):
     for process in pair(start, stop=("SIGTERM", "1:3")):
         assert "The same command resumes" in ended(process, 143)
-    train(tiny_config(dataset), tmp_path)
+    train(tiny_settings(dataset), tmp_path)
     assert_same_training(tmp_path, finished_run)
 
 
@@ -95,5 +95,5 @@ def test_kills_change_no_bit(start, dataset, finished_run, tmp_path):
     assert "stage 1, step 9." in ended(start(stop=("SIGTERM", "1:9")), 143)
     assert (tmp_path / "stage1" / "9").is_dir()
     ended(start(stop=("SIGKILL", "2:5")), -signal.SIGKILL)
-    assert train(tiny_config(dataset), tmp_path).digest == Weights.load(finished_run).digest
+    assert train(tiny_settings(dataset), tmp_path).digest == Weights.load(finished_run).digest
     assert (tmp_path / "metrics.json").read_text() == (finished_run / "metrics.json").read_text()

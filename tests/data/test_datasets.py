@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from tests.helpers import tiny_config
+from tests.helpers import tiny_settings
 from urn_jax.core.errors import InputError
 from urn_jax.data import checks, datasets
 from urn_jax.data.lists import read_list
@@ -27,7 +27,7 @@ def mask(path, width=20, marked=3):
 
 
 def load(root, **overrides):
-    splits, forge = datasets.load(tiny_config(root, **overrides))
+    splits, forge = datasets.load(tiny_settings(root, **overrides))
     checks.check(splits, forge)
     return splits
 
@@ -168,7 +168,7 @@ def test_forge_has_nothing_from_validation_or_test_papers(root, tmp_path):
     (root / "origins.csv").write_text(f"image,paper\n{rows}")
     for paper in ("paper0", "paper1", "paper9", "extra"):
         picture(tmp_path / "panels" / paper / "a.png")
-    config = tiny_config(
+    config = tiny_settings(
         root,
         forge__panels=tmp_path / "panels",
         data__validation_groups="paper1",

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.helpers import tiny_config
+from tests.helpers import tiny_settings
 from urn_jax.data import augmentation, datasets, pipeline
 from urn_jax.data.samples import Example
 
@@ -15,7 +15,7 @@ def batches(config, steps, **share):
 
 @pytest.mark.parametrize("resize", [0, 32])
 def test_global_batches_do_not_depend_on_processes_or_restarts(dataset, resize):
-    config = tiny_config(dataset, data__resize=resize, stage1__crops="((24, 48), (32, 16))")
+    config = tiny_settings(dataset, data__resize=resize, stage1__crops="((24, 48), (32, 16))")
     whole = batches(config, range(6))
     halves = [batches(config, range(2, 6), process=i, processes=2) for i in range(2)]
     for expected, *parts in zip(whole[2:], *halves, strict=True):
@@ -26,12 +26,12 @@ def test_global_batches_do_not_depend_on_processes_or_restarts(dataset, resize):
 
 
 def test_worker_processes_give_the_same_batches(dataset):
-    alone, helped = (batches(tiny_config(dataset, data__workers=n), range(3)) for n in (0, 2))
+    alone, helped = (batches(tiny_settings(dataset, data__workers=n), range(3)) for n in (0, 2))
     np.testing.assert_equal(helped, alone)
 
 
 def test_a_set_smaller_than_a_batch_is_repeated_evenly(dataset):
-    config = tiny_config(dataset, batch_size=28, forge__share=0, data__validation=0)
+    config = tiny_settings(dataset, batch_size=28, forge__share=0, data__validation=0)
     (batch,) = batches(config, range(1))
     assert batch["masks"].any((1, 2)).sum() == 14
 

@@ -32,5 +32,23 @@ def test_too_few_pristine_images_are_marked():
     assert "uncalibrated" in str(fitted)
 
 
+def test_a_rate_that_cross_validation_missed_is_not_claimed(rng):
+    """One paper in four lies above all the others, so it is flagged whole when it is held out."""
+    logits, spliced, groups = papers(rng, 4, 0)
+    logits[:60] += 20
+    fitted = calibrate(logits, spliced, groups)
+    assert fitted.false_alarm_rate == fitted.cross_validated_rate == 0.25
+    assert "25.0% false alarms" in str(fitted)
+    assert "2%" not in str(fitted)
+
+
+def test_one_paper_sets_a_threshold_but_no_rate(rng):
+    logits, spliced, _ = papers(rng, 4, 0)
+    fitted = calibrate(logits, spliced, ["one"] * len(logits))
+    assert sum(fitted.score(x) > fitted.threshold for x in logits[~spliced]) == 1
+    assert not fitted.calibrated
+    assert "one paper" in str(fitted)
+
+
 def test_scores_of_extreme_logits():
     assert (Calibration().score(-1e4), Calibration().score(1e4)) == (0, 1)

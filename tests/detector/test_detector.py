@@ -10,9 +10,10 @@ from scipy.special import expit, logit
 
 from tests.helpers import COMPACT_LIKE, fresh, jittered
 from urn_jax import Detector
-from urn_jax.config import compact_defaults
+from urn_jax.config import Settings, compact_defaults
 from urn_jax.core.errors import InputError
 from urn_jax.detector import tiling
+from urn_jax.detector.calibration import Calibration
 from urn_jax.detector.weights import Weights
 
 
@@ -21,7 +22,7 @@ def weights(*canvases):
     config.model.update(dataclasses.asdict(COMPACT_LIKE))
     config.update(canvases=canvases)
     config.data.root = "/private/folder"
-    return Weights(config, *(jittered(fresh(COMPACT_LIKE, n)) for n in (1, 2)))
+    return Weights(Settings.of(config), *(jittered(fresh(COMPACT_LIKE, n)) for n in (1, 2)))
 
 
 def test_a_result_depends_on_neither_padding_nor_batch(rng):
@@ -37,9 +38,9 @@ def test_a_result_depends_on_neither_padding_nor_batch(rng):
 
 def test_a_blend_is_between_stage_2_and_the_samples(rng):
     """Without dropout the samples are all alike, so their mean logit is the coarse one."""
-    plain = weights((24, 48)).overridden({"model.dropout_rate": "0"})
+    plain = weights((24, 48)).changed({"model.dropout_rate": 0})
     image = rng.integers(256, size=(21, 45, 3), dtype="u1")
-    apart, mixed = (Detector(plain.overridden({"sampling.blend": b}))(image) for b in ("0", ".25"))
+    apart, mixed = (Detector(plain.changed({"sampling.blend": b}))(image) for b in (0, 0.25))
     logits = logit([apart.probability, apart.coarse])
     exact = (np.abs(logits) < 8).all(0)  # Beyond that, a float32 probability loses the logit.
     assert exact.sum() > 100
@@ -69,10 +70,21 @@ def test_other_arrays_are_refused(image):
         Detector(weights((24, 48)))(image)
 
 
+@pytest.mark.parametrize(
+    ("change", "kept"),
+    [({"sampling.chunk": 1}, True), ({"seed": 0}, True), ({"sampling.samples": 3}, False)],
+)
+def test_only_settings_that_change_results_void_the_calibration(change, kept):
+    calibration = Calibration(1, 0, 0.9, 0.02, 0.01, pristine=600, groups=8, mask_cut=0.3)
+    after = dataclasses.replace(weights((24, 48)), calibration=calibration).changed(change)
+    assert (after.calibration.calibrated, after.calibration.mask_cut) == (kept, 0.3)
+    assert ("other sampling settings" in str(after.calibration)) != kept
+
+
 def test_weights_survive_a_round_trip_without_private_paths():
     before = weights((24, 48))
     after = Weights.from_bytes(before.to_bytes())
-    assert (after.digest, after.config.model) == (before.digest, before.config.model)
+    assert (after.digest, after.settings.model) == (before.digest, before.settings.model)
     assert b"private" not in before.to_bytes()
 
 

@@ -19,7 +19,7 @@ def detector():
 def test_they_are_small_calibrated_and_the_recipes(detector):
     assert SHIPPED.stat().st_size < 10e6
     assert detector.weights.calibration.false_alarm_rate == 0.02
-    assert detector.weights.config.model == config.load("compact").model
+    assert detector.weights.settings.model == config.Settings.of(config.load("compact")).model
 
 
 def test_a_plain_splice_is_found_where_it_is(detector):

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.helpers import ROOT, TINY_CONFIG, tiny_config
+from tests.helpers import ROOT, TINY_CONFIG, tiny_settings
 from urn_jax import Detector
 from urn_jax.cli import main
 from urn_jax.core.errors import InputError
 from urn_jax.data import datasets
 from urn_jax.detector.weights import Weights
-from urn_jax.evaluation import comparison, gradcam, samplers
+from urn_jax.evaluation import comparison
 from urn_jax.evaluation.metrics import Confusion, Outcome
-from urn_jax.training import workdir
+from urn_jax.evaluation.protocols import gradcam, samplers
+from urn_jax.model import Stage1
 from urn_jax.training.train import train
 
 
@@ -69,13 +70,13 @@ def test_samplers_are_compared_by_cost_on_validation(evaluate, finished_run, mon
     assert rows[2]["deviation_auroc"] in (0.5, None), "a run agrees with itself everywhere"
 
 
-def test_validation_results_never_replace_the_test_results(finished_run, tmp_path, capsys):
+def test_validation_results_never_replace_the_test_results(dataset, finished_run, tmp_path, capsys):
     flags = ["evaluate", f"--workdir={finished_run}", "--split=validation"]
     assert main(flags) == 2
     assert main([*flags, f"--out={tmp_path}"]) == 0
     assert "Validation split" in capsys.readouterr().out
     scored = [row[0] for row in json.loads((tmp_path / "outcomes.json").read_text())["rows"]]
-    splits, _ = datasets.load(workdir.read_config(finished_run))
+    splits, _ = datasets.load(tiny_settings(dataset))
     assert scored == [sample.name for sample in splits.validation]
 
 
@@ -83,9 +84,9 @@ def test_grad_cam_of_the_last_layer_is_its_closed_form(evaluate, finished_run, r
     """The head is linear, so there each channel's weight is a sum of the head's own."""
     assert len(evaluate("gradcam", "--layer=uggc1")) == 5
     weights = Weights.load(finished_run)
-    alone = Weights(weights.config, weights.stage1)
+    alone = Weights(weights.settings, weights.stage1)
     images, sizes = rng.integers(256, size=(1, 16, 24, 3), dtype="u1"), np.array([[16, 24]])
-    stage = gradcam.Stage1(gradcam.configs.build(gradcam.Architecture, weights.config, "model"))
+    stage = Stage1(weights.settings.model)
     logits, seen = stage.apply(alone.stage1, images, sizes, capture_intermediates=True)
     marked = np.reshape(logits >= min(logits.max(), 0), (8, 2, 12, 2)).sum((0, 2)).ravel()
     (activations,) = seen["intermediates"]["decoder0"]["__call__"]
@@ -103,7 +104,9 @@ def test_a_comparison_is_paired_and_quotes_the_paper():
             for i in range(40)
         ]
         config = {"seed": seed, "data.name": "scisp_c", "data.train_on": (), **changes}
-        return comparison.Run(path, config, list(range(40)), list(map(str, range(40))), outcomes)
+        return comparison.EvaluatedRun(
+            path, config, list(range(40)), list(map(str, range(40))), outcomes
+        )
 
     rows = comparison.compare(
         [run("a_b/seed0", 0, 20), run("a_b/seed1", 1, 30), run("c", 0, 27, x=1)]
@@ -126,7 +129,7 @@ def test_training_on_a_union_of_other_sets(dataset, tmp_path):
         assert (
             main(["forge", "--count=6", f"--seed={seed}", "--out", str(tmp_path / str(seed))]) == 0
         )
-    config = tiny_config(dataset, data__train_on=f"folder:{tmp_path}/1,folder:{tmp_path}/2")
+    config = tiny_settings(dataset, data__train_on=f"folder:{tmp_path}/1,folder:{tmp_path}/2")
     splits, _ = datasets.load(config)
     assert {s.image.parts[-4] for s in [*splits.train, *splits.validation]} == {"1", "2"}
     assert len(splits.train) + len(splits.validation) == 8
@@ -134,9 +137,9 @@ def test_training_on_a_union_of_other_sets(dataset, tmp_path):
 
 
 def test_an_ensemble_of_runs_drives_stage_2(dataset, finished_run, tmp_path):
-    train(tiny_config(dataset, seed=1, stage2__steps=0), tmp_path / "other")
+    train(tiny_settings(dataset, seed=1, stage2__steps=0), tmp_path / "other")
     runs = {"stage2__stage1_from": finished_run, "stage2__ensemble": tmp_path / "other"}
-    train(tiny_config(dataset, sampling__sampler="ensemble", **runs), tmp_path / "both")
+    train(tiny_settings(dataset, sampling__sampler="ensemble", **runs), tmp_path / "both")
     shutil.rmtree(tmp_path / "other")
     assert Detector.load(tmp_path / "both")(np.full((20, 30, 3), 99, "u1")).uncertainty.min() > 0
 

@@ -1,14 +1,18 @@
 import functools
 import json
+import shutil
 
 import jax
 import numpy as np
 import pytest
+from flax import traverse_util
 
-from tests.helpers import TINY_CONFIG, jittered, tiny_config
+from tests.helpers import TINY_CONFIG, jittered, tiny_settings
 from urn_jax.cli import main
-from urn_jax.detector.weights import Weights, fingerprint
-from urn_jax.training import ablations, starting
+from urn_jax.config import record
+from urn_jax.detector.weights import Weights
+from urn_jax.training import ablations
+from urn_jax.training.stages import CoarseStage, RefiningStage
 from urn_jax.training.steps import stage2_step
 
 UGGC, UEMA = {"uggc0", "uggc1"}, {"uema0"}
@@ -40,12 +44,17 @@ def filled(variables):
 
 @functools.cache
 def stepped(case):
-    config = ablations.run_of(tiny_config(stage2__optimizer="adam"), "sweep", case, 0)[0]
-    recipe, rng = starting.recipe(config, 2, 1), np.random.default_rng(0)
-    first, state = (
-        jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), starting.state_shapes(stage, recipe))
-        for stage in (1, 2)
+    # Without weight decay, only a gradient moves a parameter.
+    settings = tiny_settings(stage2__optimizer="adam", stage2__weight_decay=0)
+    settings = ablations.run_of(settings, "sweep", case, 0)[0]
+    stages, rng = (
+        (CoarseStage(settings, 1), RefiningStage(settings, 1, {})),
+        np.random.default_rng(0),
     )
+    first, state = (
+        jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), stage.state_shapes()) for stage in stages
+    )
+    recipe = stages[1].recipe
     frozen, state = filled(first.variables), state._replace(variables=filled(state.variables))
     images = rng.integers(256, size=(2, 8, 16, 3), dtype=np.uint8)
     batch = {"images": images, "masks": images[..., 0] > 200, "sizes": np.array([[8, 16], [4, 9]])}
@@ -59,9 +68,18 @@ def test_each_case_trains_and_differs_as_it_is_named(case):
     modules, parts = EXPECTED.get(case, (UGGC | UEMA, WHOLE))
     assert {n for n in before if "uggc" in n or "uema" in n or "attention" in n} == modules
     assert set(before.get("uema0", ())) - {"gate"} == parts
-    assert all(fingerprint(before[name]) != fingerprint(after[name]) for name in modules)
+    was, now = (traverse_util.flatten_dict({n: p[n] for n in modules}) for p in (before, after))
+    assert [path for path in was if np.array_equal(was[path], now[path])] == []
     assert np.isfinite(loss)
     assert loss != stepped("full")[2]
+
+
+@pytest.mark.parametrize("case", list(ablations.CASES)[1:])
+def test_any_run_of_a_sweep_gives_its_config_back(case, tmp_path):
+    settings, workdir = ablations.run_of(tiny_settings(), tmp_path, case, 0)
+    workdir.mkdir(parents=True)
+    record.write(workdir, record.Record(settings.stored(), "", 1))
+    assert ablations.sweep_of(workdir) == (tiny_settings().values(), str(tmp_path))
 
 
 def test_a_sweep_trains_stage_1_once(dataset, finished_run, tmp_path, capsys):
@@ -77,7 +95,11 @@ def test_a_sweep_trains_stage_1_once(dataset, finished_run, tmp_path, capsys):
     assert main([*sweep, "--cases", "full"]) == 0
     assert [path.parts[-3] for path in tmp_path.glob("*/*/stage1")] == ["stage1_only"]
     assert Weights.load(tmp_path / "full/seed0").digest == Weights.load(finished_run).digest
-    capsys.readouterr()
+    shutil.rmtree(tmp_path / "full/seed0/stage2")
+    assert main(["sweep", f"--config={tmp_path}/full/seed0/config.json", "--cases", "full"]) == 0
+    assert (tmp_path / "full/seed0/stage2/8").is_dir(), "the sweep goes on in its own folder"
+    assert main(["sweep", f"--config={tmp_path}/stage1_only/seed0/config.json"]) == 2
+    assert "Give --config.stage2.steps" in capsys.readouterr().err
     assert main(["compare", str(tmp_path), "--format=csv"]) == 0
     f1 = json.loads((finished_run / "metrics.json").read_text())["f1"]
     assert capsys.readouterr().out.splitlines()[1].startswith(f"{tmp_path}/full,1,{100 * f1:.1f},")

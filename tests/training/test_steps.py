@@ -7,14 +7,15 @@ import pytest
 from flax import traverse_util
 
 from tests.helpers import PAPER_LIKE, assert_trees_close, fresh
-from urn_jax import config
+from urn_jax.config import Settings
+from urn_jax.config.schema import StageSettings
 from urn_jax.model import inherit
-from urn_jax.training import starting
+from urn_jax.training.stages import CoarseStage
 from urn_jax.training.steps import Recipe, initial_state, stage1_step, stage2_step
 from urn_jax.uncertainty import Sampling
 
 KEY = jax.random.key(0)
-RECIPE = Recipe(PAPER_LIKE, Sampling(2), steps=100, learning_rate=1e-2)
+RECIPE = Recipe(PAPER_LIKE, Sampling(2), StageSettings(learning_rate=1e-2), steps=100)
 
 
 @pytest.fixture
@@ -53,15 +54,17 @@ def test_remat_changes_no_update(batch):
         assert_trees_close(got, expected)
 
 
-@pytest.mark.parametrize(("given", "used"), [("None", True), ("false", False)])
+@pytest.mark.parametrize(("given", "used"), [(None, True), (False, False)])
 def test_the_papers_network_is_recomputed_on_a_cpu_unless_told(given, used):
-    settings = config.load("scisp_c", {"model.remat": given})
-    assert starting.recipe(settings, 1, 8).arch.remat == (used and jax.default_backend() == "cpu")
+    settings = Settings.of({"model.remat": given})
+    assert CoarseStage(settings, 8).recipe.arch.remat == (used and jax.default_backend() == "cpu")
 
 
 def test_schedule():
     assert [float(RECIPE.schedule(s)) for s in (0, 99)] == pytest.approx([1e-2] * 2)
-    shaped = dataclasses.replace(RECIPE, learning_rate=1.0, warmup=0.1, decay=0.5)
+    shaped = dataclasses.replace(
+        RECIPE, stage=StageSettings(learning_rate=1.0, warmup=0.1, decay=0.5)
+    )
     assert [float(shaped.schedule(s)) for s in (0, 9, 50, 75, 99)] == pytest.approx(
         [0.1, 1, 1, 0.5, 0.02]
     )

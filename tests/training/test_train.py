@@ -1,18 +1,22 @@
 """The real loop, on a tiny model."""
 
+import dataclasses
 import json
 import shutil
 
+import numpy as np
 import pytest
+from sklearn.metrics import f1_score
 
-from tests.helpers import TINY_CONFIG, contents, logged, tiny_config
+from tests.helpers import TINY_CONFIG, contents, logged, tiny_settings
 from urn_jax import Detector
 from urn_jax.cli import main
 from urn_jax.core.errors import InputError, UrnError
 from urn_jax.data import datasets
 from urn_jax.detector.weights import Weights, fingerprint
 from urn_jax.evaluation import metrics, scoring
-from urn_jax.training import finishing, loop
+from urn_jax.training import finishing
+from urn_jax.training.stages import Stage
 from urn_jax.training.train import train
 
 
@@ -36,9 +40,9 @@ def test_a_run_leaves_its_results(finished_run):
 
 
 def test_stage_1_is_bit_identical_after_stage_2(dataset, finished_run, tmp_path):
-    alone = train(tiny_config(dataset, stage2__steps=0), tmp_path)
+    alone = train(tiny_settings(dataset, stage2__steps=0), tmp_path)
     saved = contents(tmp_path / "stage1")
-    both = train(tiny_config(dataset), tmp_path)
+    both = train(tiny_settings(dataset), tmp_path)
     assert alone.stage2 is None
     assert fingerprint(both.stage1) == fingerprint(alone.stage1)
     assert contents(tmp_path / "stage1") == saved
@@ -46,19 +50,19 @@ def test_stage_1_is_bit_identical_after_stage_2(dataset, finished_run, tmp_path)
 
 
 def test_stage_2_can_build_on_another_run(dataset, finished_run, tmp_path):
-    weights = train(tiny_config(dataset, stage2__stage1_from=finished_run), tmp_path)
+    weights = train(tiny_settings(dataset, stage2__stage1_from=finished_run), tmp_path)
     assert not (tmp_path / "stage1").exists()
     assert weights.digest == Weights.load(finished_run).digest
 
 
 def test_a_finished_run_is_not_trained_again(dataset, run, monkeypatch):
-    monkeypatch.setattr(loop, "compiled_step", None)
+    monkeypatch.setattr("urn_jax.training.train.train_stage", None)
     before = Weights.load(run).digest
-    assert train(tiny_config(dataset), run).digest == before
+    assert train(tiny_settings(dataset), run).digest == before
 
 
 def test_more_steps_extend_a_stage(dataset, run):
-    train(tiny_config(dataset, stage2__steps=10), run)
+    train(tiny_settings(dataset, stage2__steps=10), run)
     assert (run / "stage2" / "10").is_dir()
     assert list(logged(run, 2, "train/loss")) == list(range(1, 11))
 
@@ -66,7 +70,7 @@ def test_more_steps_extend_a_stage(dataset, run):
 def test_a_stage_2_on_an_older_stage_1_is_refused(dataset, run):
     stage2 = contents(run / "stage2")
     with pytest.raises(InputError, match="built on another stage 1"):
-        train(tiny_config(dataset, stage1__steps=14), run)
+        train(tiny_settings(dataset, stage1__steps=14), run)
     assert contents(run / "stage2") == stage2
 
 
@@ -75,12 +79,12 @@ def test_a_changed_config_is_refused_with_its_keys(dataset, run):
     with pytest.raises(
         InputError, match=r"(?s)different run.*seed: 0 there, 1 now.*stage1\.loss\.dice: "
     ):
-        train(tiny_config(dataset, seed=1, stage1__loss__dice=0.1), run)
+        train(tiny_settings(dataset, seed=1, stage1__loss__dice=0.1), run)
     assert contents(run) == before
 
 
 def test_stage_2s_settings_are_open_until_it_has_begun(dataset, run):
-    changed = tiny_config(dataset, stage2__steps=0, stage2__learning_rate=0.5)
+    changed = tiny_settings(dataset, stage2__steps=0, stage2__learning_rate=0.5)
     with pytest.raises(InputError, match=r"stage2\.learning_rate"):
         train(changed, run)
     shutil.rmtree(run / "stage2")
@@ -89,49 +93,58 @@ def test_stage_2s_settings_are_open_until_it_has_begun(dataset, run):
     assert contents(run / "stage1") == stage1
 
 
-@pytest.mark.parametrize(("stages", "blend"), [(1, "0.5"), (2, "0"), (2, "0.5")])
-def test_masks_are_fitted_by_shifting_every_logit(dataset, finished_run, stages, blend):
-    weights, samples = Weights.load(finished_run), datasets.load(tiny_config(dataset))[0].train
-    weights = weights.overridden({"sampling.blend": blend})
-    weights = weights if stages == 2 else Weights(weights.config, weights.stage1)
+def test_a_fitted_cut_changes_the_masks_and_nothing_else(dataset, finished_run):
+    weights, samples = Weights.load(finished_run), datasets.load(tiny_settings(dataset))[0].train
+    plain, fitted = (
+        finishing.calibrated(weights.changed({"fit_masks": fit}), samples) for fit in (False, True)
+    )
+    fitted = Weights.from_bytes(fitted.to_bytes())
+    assert fitted.digest == weights.digest, "so a fine-tune inherits no cut"
+    assert dataclasses.replace(fitted.calibration, mask_cut=0.5) == plain.calibration
 
-    def scored(offset):
-        return scoring.score(Detector(finishing.shifted(weights, offset)), samples).final
-
-    best = finishing.best_offset(Detector(weights), samples)
-    f1s = [metrics.summarize(scored(offset))["f1"] for offset in (best, -1, 0, 1, 2)]
-    assert f1s[0] == pytest.approx(max(f1s), abs=0.005)
-    assert f1s[0] > min(f1s)
-    moved = [after.logit - before.logit for before, after in zip(scored(0), scored(1), strict=True)]
-    assert moved == pytest.approx([1] * len(samples), abs=0.05)
+    spliced = [sample for sample in samples if sample.spliced]
+    pairs = list(scoring.predictions(Detector(plain), spliced))
+    f1s = [
+        np.mean(
+            [
+                f1_score(truth.ravel(), found.probability.ravel() > cut)
+                for (_, truth), found in pairs
+            ]
+        )
+        for cut in finishing.CUTS
+    ]
+    reached = metrics.summarize(scoring.score(Detector(fitted), samples).final)["f1"]
+    assert reached == pytest.approx(max(f1s))
+    assert reached > f1s[0]
 
 
 def test_a_non_finite_loss_keeps_the_last_good_checkpoint(dataset, tmp_path, monkeypatch):
-    real = loop.compiled_step
+    real = Stage.update
 
-    def diverging(recipe, frozen):
+    def diverging(stage):
         def step(state, batch):
-            state, scalars = real(recipe, frozen)(state, batch)
+            state, scalars = real(stage)(state, batch)
             return state, {**scalars, "loss": scalars["loss"] / (state.step < 4)}
 
         return step
 
-    monkeypatch.setattr(loop, "compiled_step", diverging)
+    monkeypatch.setattr(Stage, "update", diverging)
     with pytest.raises(UrnError, match="step 4: the loss or its gradient is not finite"):
-        train(tiny_config(dataset), tmp_path)
+        train(tiny_settings(dataset), tmp_path)
     assert [path.name for path in (tmp_path / "stage1").iterdir()] == ["2"]
 
 
-def test_evaluate_repeats_the_figures_of_training(run, capsys):
+@pytest.mark.parametrize("flag", ["--workdir={}", "--config={}/config.json"])
+def test_evaluate_repeats_the_figures_of_training(run, capsys, flag):
     before = json.loads((run / "metrics.json").read_text())
     (run / "metrics.json").unlink()
-    assert main(["evaluate", f"--workdir={run}"]) == 0
+    assert main(["evaluate", flag.format(run)]) == 0
     assert json.loads((run / "metrics.json").read_text()) == before
     assert "uncalibrated" in capsys.readouterr().out
 
 
 def test_training_can_start_from_other_weights(dataset, finished_run, tmp_path):
-    train(tiny_config(dataset, init_from=finished_run, stage2__steps=0), tmp_path)
+    train(tiny_settings(dataset, init_from=finished_run, stage2__steps=0), tmp_path)
     # The first batch is the same, and only the starting weights differ.
     assert logged(tmp_path, 1, "train/loss")[1] < logged(finished_run, 1, "train/loss")[1]
 
@@ -155,3 +168,5 @@ def test_a_run_loads_as_a_detector(finished_run, rng):
     prediction = Detector.load(finished_run)(rng.integers(256, size=(21, 50, 3), dtype="u1"))
     assert prediction.probability.shape == prediction.uncertainty.shape == (21, 50)
     assert not prediction.calibrated
+    named = Detector.load(config=finished_run / "config.json")
+    assert named.weights.digest == Weights.load(finished_run).digest

@@ -19,14 +19,19 @@ def run(args: argparse.Namespace) -> int:
     with cluster.joined(args):
         import jax
 
-        from urn_jax import config as configs
+        from urn_jax import config
+        from urn_jax.config import Settings, record
         from urn_jax.training import ablations
         from urn_jax.training.train import log, train
 
-        config = configs.load(args.config, args.overrides)
-        workdir = args.workdir or f"runs/{Path(args.config).stem}-ablations"
-        tasks = ablations.tasks(args.cases or list(ablations.CASES), args.seeds or [config.seed])
-        runs = dict(enumerate(ablations.run_of(config, workdir, *task) for task in tasks))
+        if stored := record.workdir_of(args.config):
+            values, usual = ablations.sweep_of(stored)
+        else:
+            values, usual = config.load(args.config), f"runs/{Path(args.config).stem}-ablations"
+        settings = Settings.of(config.overridden(values, args.overrides))
+        tasks = ablations.tasks(args.cases or list(ablations.CASES), args.seeds or [settings.seed])
+        workdir = args.workdir or usual
+        runs = dict(enumerate(ablations.run_of(settings, workdir, *task) for task in tasks))
         if args.task not in (None, *runs):
             raise InputError(f"--task must be from 0 to {len(runs) - 1}")
         for number in runs if args.task is None else [args.task]:

@@ -5,6 +5,7 @@ import errno
 import json
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from etils import epath
@@ -15,6 +16,15 @@ from urn_jax.core.errors import InputError
 PathLike = str | os.PathLike[str]
 
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+
+
+def is_url(path: PathLike) -> bool:
+    return "://" in os.fspath(path)
+
+
+def absolute(path: PathLike) -> str:
+    """A path that means the same from any current directory. A URL already does."""
+    return os.fspath(path) if is_url(path) else str(Path(path).expanduser().resolve())
 
 
 @contextlib.contextmanager
@@ -34,8 +44,12 @@ def write_bytes(path: PathLike, data: bytes) -> None:
         partial.write_bytes(data)
 
 
+def json_bytes(value: Any) -> bytes:
+    return json.dumps(value, indent=2, allow_nan=False).encode() + b"\n"
+
+
 def write_json(path: PathLike, value: Any) -> None:
-    write_bytes(path, json.dumps(value, indent=2, allow_nan=False).encode() + b"\n")
+    write_bytes(path, json_bytes(value))
 
 
 @contextlib.contextmanager
@@ -43,7 +57,7 @@ def locked(folder: epath.Path) -> Iterator[None]:
     """Keeps other writers out. The kernel holds the lock, so it ends with the process."""
     folder.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as stack:
-        if "://" not in str(folder):
+        if not is_url(folder):
             try:
                 stack.enter_context(FileLock(folder / ".lock", timeout=0, fallback_to_soft=False))
             except Timeout as error:

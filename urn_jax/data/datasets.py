@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from ml_collections import ConfigDict
 
+from urn_jax.config.schema import DataSettings, Settings
 from urn_jax.core.errors import InputError
 from urn_jax.data import layouts
 from urn_jax.data.forge import Forge, Library
@@ -32,7 +32,7 @@ _LISTS = {
 _DRAWN_SIZES = (256, 128, 200)
 
 
-def _read(data: ConfigDict) -> layouts.TrainTest | None:
+def _read(data: DataSettings) -> layouts.TrainTest | None:
     root = Path(data.root)
     for patterns in (("{}.txt",), _LISTS.get(data.name, ())):
         lists = [[root / p.format(split) for p in patterns] for split in ("train", "test")]
@@ -50,7 +50,7 @@ def _read(data: ConfigDict) -> layouts.TrainTest | None:
     return None
 
 
-def _with_pristine(samples: list[FileSample], data: ConfigDict) -> list[FileSample]:
+def _with_pristine(samples: list[FileSample], data: DataSettings) -> list[FileSample]:
     """SciSp has spliced images only. The paper takes its pristine ones from BioFors."""
     if not data.name.startswith("scisp") or not all(sample.spliced for sample in samples):
         return samples
@@ -77,15 +77,13 @@ def hold_out(samples: Sequence[Sample], share: float, seed: int) -> set[str]:
     return chosen
 
 
-def _drawn(data: ConfigDict) -> Splits | None:
+def _drawn(data: DataSettings) -> Splits | None:
     if data.name != "drawn" or data.root:
         return None
     return Splits(*(Forge(Library()).samples(-1 - i, n) for i, n in enumerate(_DRAWN_SIZES)))
 
 
-def _listed(data: ConfigDict) -> layouts.TrainTest:
-    if data.name not in _WHERE:
-        raise InputError(f"config: data.name must be one of {', '.join(_WHERE)}, not {data.name!r}")
+def _listed(data: DataSettings) -> layouts.TrainTest:
     found = _read(data) if data.root else None
     if found is None:
         raise InputError(
@@ -98,40 +96,34 @@ def _listed(data: ConfigDict) -> layouts.TrainTest:
     return found
 
 
-def _other(data: ConfigDict, entry: str) -> ConfigDict:
-    """The settings of a data set that `data.train_on` gives as NAME:ROOT."""
-    name, _, root = entry.partition(":")
-    return ConfigDict({**data.to_dict(), "name": name, "root": root})
-
-
-def load_split(config: ConfigDict, split: str) -> Sequence[Sample]:
+def load_split(settings: Settings, split: str) -> Sequence[Sample]:
     """The validation split, or the test split, which needs none of a run's other sources."""
     if split == "test":
-        drawn = _drawn(config.data)
-        return drawn.test if drawn else _listed(config.data)[1]
-    if samples := load(config)[0].validation:
+        drawn = _drawn(settings.data)
+        return drawn.test if drawn else _listed(settings.data)[1]
+    if samples := load(settings)[0].validation:
         return samples
-    raise InputError(f"{config.data.root}: the run held no images out for validation")
+    raise InputError(f"{settings.data.root}: the run held no images out for validation")
 
 
-def load(config: ConfigDict) -> tuple[Splits, Forge]:
+def load(settings: Settings) -> tuple[Splits, Forge]:
     """The three splits, and a forge whose sources have nothing from validation or test papers."""
-    data = config.data
+    data = settings.data
     if drawn := _drawn(data):
         return drawn, Forge(Library())
     listed, test = _listed(data)
     if data.train_on:
-        listed = [sample for entry in data.train_on for sample in _listed(_other(data, entry))[0]]
-    library = Library.from_folders(config.forge.panels, config.forge.microscopy)
+        listed = [sample for other in data.training_sets() for sample in _listed(other)[0]]
+    library = Library.from_folders(settings.forge.panels, settings.forge.microscopy)
     library = library.plus((s.group, s.image) for s in listed if not s.spliced)
-    held = set(data.validation_groups) or hold_out(listed, data.validation, config.seed)
+    held = set(data.validation_groups) or hold_out(listed, data.validation, settings.seed)
     if unknown := held - library.papers - {sample.group for sample in listed}:
         raise InputError(f"config: data.validation_groups: no paper named {min(unknown)!r}")
     train = [sample for sample in listed if sample.group not in held]
     validation: list[Sample] = [sample for sample in listed if sample.group in held]
     if not train:
         raise InputError("config: data.validation_groups leaves nothing to train on")
-    if config.forge.validation and held & library.papers:
-        validation += Forge(library.only(held), drawn=0).samples(-1, config.forge.validation)
+    if settings.forge.validation and held & library.papers:
+        validation += Forge(library.only(held), drawn=0).samples(-1, settings.forge.validation)
     allowed = library.papers - held - ({s.group for s in test} - {s.group for s in train})
-    return Splits(train, validation, test), Forge(library.only(allowed), config.forge.drawn)
+    return Splits(train, validation, test), Forge(library.only(allowed), settings.forge.drawn)

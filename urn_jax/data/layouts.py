@@ -6,10 +6,13 @@ depend on a run's seed, so all runs have one test set.
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from urn_jax.core.boxes import Box
 from urn_jax.core.errors import InputError
 from urn_jax.core.images import image_files
 from urn_jax.core.masks import read_mask
@@ -93,13 +96,19 @@ def biofors_pristine(root: Path, name: str, count: int) -> list[FileSample]:
     return _shuffled(pool)[:count]
 
 
+def _box_between(corners: Sequence[float]) -> Box:
+    """From BioFors's x, y, x, y of two opposite corners, both of which are inside the box."""
+    (x0, y0), (x1, y1) = np.sort(np.reshape(corners, (2, 2)).astype(int).clip(0), 0).tolist()
+    return Box(x0, y0, x1 + 1, y1 + 1)
+
+
 def biofors(root: Path) -> TrainTest:
     """The cut/sharp-transition part."""
     spliced = [
         FileSample(_panel(root, paper, panel), True, corners, paper)
         for paper, panels in _annotations(root, "cstd_gt.json").items()
         for panel, boxes in panels.items()
-        if (corners := tuple((int(a), int(b), int(c), int(d)) for a, b, c, d in boxes))
+        if (corners := tuple(map(_box_between, boxes)))
     ]
     return split_7_to_3(spliced + biofors_pristine(root, "biofors", len(spliced)))
 

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import grain
 import numpy as np
-from ml_collections import ConfigDict
 
+from urn_jax.config import Settings
 from urn_jax.data import augmentation
 from urn_jax.data.forge import Forge
 from urn_jax.data.samples import Sample
@@ -20,18 +20,18 @@ from urn_jax.data.samples import Sample
 class Examples:
     """The endless, augmented training set of one stage."""
 
-    config: ConfigDict
+    settings: Settings
     stage: int
     listed: grain.MapDataset[Sample]
     forge: Forge
 
     def __call__(self, index: int) -> dict[str, np.ndarray]:
-        config, data = self.config, self.config.data
-        rng = np.random.default_rng((config.seed, self.stage, index))
+        settings, data = self.settings, self.settings.data
+        rng = np.random.default_rng((settings.seed, self.stage, index))
         # The shape changes from step to step, never within a batch.
-        crops = config[f"stage{self.stage}"].crops
-        shape = crops[index // config.batch_size % len(crops)]
-        if rng.random() < config.forge.share:
+        crops = settings.stage(self.stage).crops
+        shape = crops[index // settings.batch_size % len(crops)]
+        if rng.random() < settings.forge.share:
             example = self.forge.draw(rng, None if data.resize else shape).example
         else:
             sample = self.listed[index]
@@ -54,7 +54,7 @@ class Examples:
 
 
 def batches(
-    config: ConfigDict,
+    settings: Settings,
     samples: Sequence[Sample],
     forge: Forge,
     *,
@@ -64,8 +64,8 @@ def batches(
     processes: int = 1,
 ) -> grain.IterDataset[dict[str, np.ndarray]]:
     """One process's rows of the global batch, for each of `steps`. Epochs run into each other."""
-    listed = grain.MapDataset.source(samples).shuffle(2 * config.seed + stage).repeat()
-    size, rows = config.batch_size, config.batch_size // processes
+    listed = grain.MapDataset.source(samples).shuffle(2 * settings.seed + stage).repeat()
+    size, rows = settings.batch_size, settings.batch_size // processes
 
     def global_index(i: int) -> int:
         return i // rows * size + process * rows + i % rows
@@ -73,10 +73,10 @@ def batches(
     dataset = (
         grain.MapDataset.range(steps.start * rows, steps.stop * rows)
         .map(global_index)
-        .map(Examples(config, stage, listed, forge))
+        .map(Examples(settings, stage, listed, forge))
         .batch(rows)
         .to_iter_dataset(grain.ReadOptions(num_threads=1, prefetch_buffer_size=4))
     )
-    if config.data.workers:
-        dataset = dataset.mp_prefetch(grain.MultiprocessingOptions(config.data.workers))
+    if settings.data.workers:
+        dataset = dataset.mp_prefetch(grain.MultiprocessingOptions(settings.data.workers))
     return dataset

@@ -7,11 +7,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from urn_jax.core.boxes import Box
 from urn_jax.core.errors import InputError
 from urn_jax.core.images import Mask, Pixels, read_image
 from urn_jax.core.masks import read_mask
-
-Box = tuple[int, int, int, int]
 
 
 class Example(NamedTuple):
@@ -45,7 +44,7 @@ class Splits(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class FileSample:
-    """An image file, whose truth is a mask file or a list of inclusive (x0, y0, x1, y1) boxes."""
+    """An image file, whose truth is a mask file or some boxes."""
 
     image: Path
     spliced: bool
@@ -72,8 +71,7 @@ class FileSample:
         else:
             mask = np.zeros(image.shape[:2], bool)
             for box in self.truth:
-                (x0, y0), (x1, y1) = np.sort(np.reshape(box, (2, 2)).clip(0), 0)
-                mask[y0 : y1 + 1, x0 : x1 + 1] = True
+                box.of(mask)[:] = True
         if mask.shape != image.shape[:2]:
             raise InputError(
                 f"{self.truth}: the mask is {mask.shape[1]}×{mask.shape[0]}, but its image "

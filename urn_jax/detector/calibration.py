@@ -17,11 +17,13 @@ class Calibration:
     """score = sigmoid(slope × logit + intercept), flagged above `threshold`.
 
     Attributes:
-        false_alarm_rate: The rate that the threshold is set for. None if uncalibrated.
+        false_alarm_rate: The share of pristine images from new papers that the threshold should
+            flag, at most. None if that is unknown.
         cross_validated_rate: Share of pristine images flagged when their own paper had no say in
             the threshold.
         pristine: Pristine validation images behind it.
         groups: Papers that they came from, or images where papers are unknown.
+        mask_cut: The probability above which a pixel is part of a junction.
     """
 
     slope: float = 1.0
@@ -31,6 +33,7 @@ class Calibration:
     cross_validated_rate: float | None = None
     pristine: int = 0
     groups: int = 0
+    mask_cut: float = 0.5
 
     @property
     def calibrated(self) -> bool:
@@ -40,16 +43,36 @@ class Calibration:
         """The probability of a splice, were half of all panels spliced."""
         return float(np.exp(-np.logaddexp(0, -(self.slope * logit + self.intercept))))
 
+    def voided(self) -> "Calibration":
+        """The same score and threshold, for a network that they were not fitted to."""
+        return dataclasses.replace(self, false_alarm_rate=None, cross_validated_rate=None)
+
+    def as_shown(self) -> "Calibration":
+        """Claims no lower false-alarm rate than cross-validation showed, and none without that."""
+        if self.false_alarm_rate is None or self.cross_validated_rate is None:
+            return self.voided()
+        rate = max(self.false_alarm_rate, self.cross_validated_rate)
+        return dataclasses.replace(self, false_alarm_rate=rate)
+
     def __str__(self) -> str:
-        if not self.calibrated:
-            return (
-                f"threshold {self.threshold:.3f}, uncalibrated: validation had {self.pristine} "
-                f"pristine images, and {MIN_PRISTINE} are needed"
+        images = f"{self.pristine:,} held-out pristine images"
+        if self.false_alarm_rate is None:
+            basis = f"uncalibrated: {self._why_uncalibrated()}"
+        elif self.false_alarm_rate > FALSE_ALARM_RATE:
+            basis = (
+                f"which gave {self.false_alarm_rate:.1%} false alarms on {images}: their "
+                f"{self.groups} papers differ too much to reach the aim"
             )
-        return (
-            f"threshold {self.threshold:.3f}, set for {self.false_alarm_rate:.0%} false alarms "
-            f"on {self.pristine:,} held-out pristine images"
-        )
+        else:
+            basis = f"set for {self.false_alarm_rate:.0%} false alarms on {images}"
+        return f"threshold {self.threshold:.3f}, {basis}"
+
+    def _why_uncalibrated(self) -> str:
+        if self.pristine < MIN_PRISTINE:
+            return f"validation had {self.pristine} pristine images, and {MIN_PRISTINE} are needed"
+        if self.groups == 1:
+            return "all pristine validation images came from one paper, and two are needed"
+        return "it was set for other sampling settings"
 
 
 def cut_at(pristine: np.ndarray, rate: float) -> float:
@@ -69,7 +92,8 @@ def calibrate(logits: np.ndarray, spliced: np.ndarray, groups: Sequence[str]) ->
     """Fits the score (Platt scaling) and the threshold on validation images.
 
     Panels of one paper are alike, so a plain quantile flags more than it promises on new papers.
-    The quantile is raised until the promise holds across folds that keep each paper whole.
+    The quantile is raised until the promise holds across folds that keep each paper whole. If even
+    the highest logit does not get there, the rate that it does give is the one that is stated.
     """
     from sklearn.linear_model import LogisticRegression
 
@@ -95,4 +119,4 @@ def calibrate(logits: np.ndarray, spliced: np.ndarray, groups: Sequence[str]) ->
         cross_validated_rate=held_out,
         pristine=len(pristine),
         groups=len(names),
-    )
+    ).as_shown()

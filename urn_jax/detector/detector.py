@@ -1,68 +1,38 @@
-"""The one prediction function, and the `Detector` that feeds it images of any size."""
+"""`Detector`, which feeds images of any size to `predict`, in batches of a few fixed shapes."""
 
 import collections
 import dataclasses
 import functools
 import math
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float
 
 from urn_jax import config as configs
 from urn_jax import runtime
+from urn_jax.config import Settings, record
 from urn_jax.core.errors import InputError
 from urn_jax.core.files import PathLike
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.detector import tiling
+from urn_jax.detector.predict import Maps, predict
 from urn_jax.detector.weights import Weights
-from urn_jax.model import Architecture, Stage2, Variables
+from urn_jax.model import Architecture
 from urn_jax.model.decoder import with_merged_kernels
 from urn_jax.model.features import Images
-from urn_jax.model.padding import Plane, Sizes
+from urn_jax.model.padding import Sizes
 from urn_jax.runtime import programs
-from urn_jax.uncertainty import Network, Sampling
-from urn_jax.uncertainty.measures import mean_and_deviation
+from urn_jax.uncertainty import Sampling
 
 HostPlane = Float[np.ndarray, "height width"]
 
 # Images wait for a batch of their shape to fill, but no more than this many pixels of them.
 _MAX_WAITING_PIXELS = 1 << 24
-
-
-class Maps(NamedTuple):
-    """Final logits; the logit of stage 1's mean probability; its standard deviation; and y_u."""
-
-    logits: Plane
-    coarse: Plane
-    deviation: Plane
-    measure: Plane
-
-
-def predict(
-    arch: Architecture,
-    sampling: Sampling,
-    stage1: Variables,
-    stage2: Variables | None,
-    images: Images,
-    sizes: Sizes | None,
-    key: PRNGKeyArray,
-) -> Maps:
-    """Samples stage 1 and refines the result. Without `stage2`, the mean is the result."""
-    samples = sampling.draw(Network(arch, stage1), images, sizes, key)
-    mean, deviation = mean_and_deviation(samples)
-    # 1 − mean would round to zero where stage 1 is sure, and tie all such images.
-    coarse = jnp.log(mean + 1e-30) - jnp.log(mean_and_deviation(-samples)[0] + 1e-30)
-    mask, uncertainty = sampling.guidance(samples)
-    if stage2 is None:
-        return Maps(coarse, coarse, deviation, uncertainty)
-    logits = jnp.asarray(Stage2(arch).apply(stage2, images, mask, uncertainty, sizes))
-    return Maps(sampling.blended(logits, samples), coarse, deviation, uncertainty)
 
 
 @functools.cache
@@ -89,7 +59,8 @@ class Prediction:
         coarse_logit: The same for stage 1 alone.
         score: The calibrated image score, in [0, 1].
         flagged: Whether the score is above the threshold. A reason to look, not a verdict.
-        calibrated: False if the weights had too little validation data to set that threshold.
+        calibrated: False if the weights have no known false-alarm rate for that threshold.
+        mask_cut: The probability above which a pixel is in `mask`.
     """
 
     probability: HostPlane
@@ -101,10 +72,11 @@ class Prediction:
     score: float
     flagged: bool
     calibrated: bool
+    mask_cut: float = 0.5
 
     @property
     def mask(self) -> Mask:
-        return self.probability > 0.5
+        return self.probability > self.mask_cut
 
 
 @dataclasses.dataclass
@@ -126,16 +98,16 @@ class Detector:
 
     def __init__(self, weights: Weights, batch_size: int | None = None) -> None:
         """`batch_size` counts tiles for each device: by default 1 on a CPU, and 8 elsewhere."""
-        self.weights = weights
-        self._arch = configs.build(Architecture, weights.config, "model")
-        self._sampling = configs.build(Sampling, weights.config, "sampling")
-        self._side = weights.config.data.resize
-        self._canvases = [(self._side, self._side)] if self._side else weights.config.canvases
+        self.weights, settings = weights, weights.settings
+        settings.sampling.check_functions()
+        self._arch, self._sampling = settings.model, settings.sampling
+        self._side = settings.data.resize
+        self._canvases = ((self._side, self._side),) if self._side else settings.canvases
         devices = jax.local_devices()
         self._batch = len(devices) * (batch_size or (1 if devices[0].platform == "cpu" else 8))
         self._split, whole = runtime.shardings(devices)
         stages = [s and with_merged_kernels(s) for s in (weights.stage1, weights.stage2)]
-        self._stages, self._seed = jax.device_put((stages, np.uint32(weights.config.seed)), whole)
+        self._stages, self._seed = jax.device_put((stages, np.uint32(settings.seed)), whole)
         self._programs: dict[tiling.Shape, Callable[..., Array]] = {}
 
     @classmethod
@@ -143,11 +115,13 @@ class Detector:
         """From a work directory, a weights file, or by default the weights in the package.
 
         A run with a sampler or measure of a user's own needs the `config` file that defines it.
+        If `config` is `RUN/config.json`, the weights are by default that run's.
         """
-        loaded = Weights.load(weights)
-        if config:
-            restored = configs.with_functions(loaded.config, configs.load(os.fspath(config)))
-            loaded = dataclasses.replace(loaded, config=restored)
+        workdir = record.workdir_of(config)
+        loaded = Weights.load(weights or workdir)
+        if config and not workdir:
+            restored = loaded.settings.with_functions(Settings.of(configs.load(config)))
+            loaded = dataclasses.replace(loaded, settings=restored)
         return cls(loaded)
 
     @property
@@ -241,5 +215,6 @@ class Detector:
             measure=full_size(measure),
             coarse_logit=float(coarse.max()),
             calibrated=self.weights.calibration.calibrated,
+            mask_cut=self.weights.calibration.mask_cut,
             **self._judged(float(logits.max())),
         )

@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,26 +12,27 @@ import numpy as np
 import safetensors.numpy
 from etils import epath
 from flax import traverse_util
-from ml_collections import ConfigDict
 
-from urn_jax import config as configs
+from urn_jax.config import Settings
+from urn_jax.config.keys import Mark
 from urn_jax.core.errors import InputError
+from urn_jax.core.files import PathLike
 from urn_jax.detector.calibration import Calibration
 from urn_jax.model import Variables
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "weights.safetensors"
 SHIPPED = Path(__file__).parents[1] / "shipped" / FILE_NAME
-
-# Prediction needs no more of a run's config, and the rest holds its owner's paths.
-_KEPT = ("seed", "model.", "sampling.", "canvases", "data.resize")
 
 
 @dataclasses.dataclass(frozen=True)
 class Weights:
-    """Both stages, how to run them, and how to read their score. `stage2` may be absent."""
+    """Both stages, how to run them, and how to read their score. `stage2` may be absent.
 
-    config: ConfigDict
+    A file keeps only the settings that prediction needs, since the rest hold their owner's paths.
+    """
+
+    settings: Settings
     stage1: Variables
     stage2: Variables | None = None
     calibration: Calibration = Calibration()
@@ -42,11 +42,13 @@ class Weights:
     def digest(self) -> str:
         return fingerprint((self.stage1, self.stage2))
 
-    def overridden(self, overrides: Mapping[str, str]) -> "Weights":
-        """Run with other settings, for which the threshold was not set."""
-        config = configs.overridden(self.config, overrides)
-        unproven = dataclasses.replace(self.calibration, false_alarm_rate=None, pristine=0)
-        return dataclasses.replace(self, config=config, calibration=unproven)
+    def changed(self, values: Mapping[str, Any]) -> "Weights":
+        """With other settings, by dotted key. Any that alters results voids the calibration."""
+        settings, calibration = self.settings.changed(values), self.calibration
+        as_before = settings.changed(self.settings.values(Mark.NEUTRAL))
+        if as_before.values(Mark.WEIGHTS) != self.settings.values(Mark.WEIGHTS):
+            calibration = calibration.voided()
+        return dataclasses.replace(self, settings=settings, calibration=calibration)
 
     def to_bytes(self) -> bytes:
         stages = {"stage1": self.stage1, "stage2": self.stage2 or {}}
@@ -55,11 +57,7 @@ class Weights:
             "format": FORMAT,
             "name": self.name,
             "digest": self.digest,
-            "config": {
-                k: v
-                for k, v in configs.flatten(configs.stored(self.config)).items()
-                if k.startswith(_KEPT)
-            },
+            "config": self.settings.stored(Mark.WEIGHTS),
             "calibration": dataclasses.asdict(self.calibration),
         }
         arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -75,10 +73,10 @@ class Weights:
         if header["format"] > FORMAT:
             raise ValueError(f"its format {header['format']} needs a newer urn-jax")
         weights = cls(
-            configs.from_dict(header["config"]),
+            Settings.of(header["config"]),
             stages["stage1"],
             stages.get("stage2"),
-            Calibration(**header["calibration"]),
+            Calibration(**header["calibration"]).as_shown(),
             header["name"],
         )
         if weights.digest != header["digest"]:
@@ -86,7 +84,7 @@ class Weights:
         return weights
 
     @classmethod
-    def load(cls, source: str | os.PathLike[str] | None = None) -> "Weights":
+    def load(cls, source: PathLike | None = None) -> "Weights":
         """Reads a work directory, a weights file, or by default the weights in the package."""
         path = epath.Path(source or SHIPPED)
         if path.is_dir():
@@ -98,7 +96,7 @@ class Weights:
             path /= FILE_NAME
         try:
             return cls.from_bytes(path.read_bytes())
-        except (OSError, ValueError, KeyError, safetensors.SafetensorError) as error:
+        except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
             raise InputError(f"{path}: cannot load weights: {error}") from error
 
 

@@ -4,19 +4,18 @@ import csv
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from etils import epath
 
-from urn_jax import config as configs
+from urn_jax.config import record
 from urn_jax.core.errors import InputError
 from urn_jax.core.files import spreadsheet_safe
 from urn_jax.evaluation import bootstrap, metrics
 from urn_jax.evaluation.protocol import PAPER_METRICS, Row, markdown
-from urn_jax.evaluation.standard import OUTCOMES
-from urn_jax.training import workdir as workdirs
+from urn_jax.evaluation.protocols.standard import OUTCOMES
 
 # The paper's Tables 2 and 4, by test set and the other sets that were trained on.
 QUOTED = {
@@ -31,17 +30,19 @@ QUOTED = {
 _BY_SEED = ("seed", "stage2.stage1_from", "stage2.ensemble")
 
 
-class Run(NamedTuple):
+class EvaluatedRun(NamedTuple):
+    """A run's settings by dotted key, and its outcome on each test image."""
+
     path: epath.Path
-    config: dict[str, Any]
+    config: Mapping[str, Any]
     images: list[str]
     groups: list[str]
     outcomes: list[metrics.Outcome]
 
 
-def read_runs(paths: Sequence[str]) -> list[Run]:
+def read_runs(paths: Sequence[str]) -> list[EvaluatedRun]:
     """Each path is a work directory, or a sweep's folder of them, whose full model comes first."""
-    runs: dict[epath.Path, Run] = {}
+    runs: dict[epath.Path, EvaluatedRun] = {}
     for path in map(epath.Path, paths):
         patterns = (OUTCOMES, f"*/{OUTCOMES}", f"*/*/{OUTCOMES}")
         found = next(filter(None, (sorted(path.glob(pattern)) for pattern in patterns)), None)
@@ -57,22 +58,22 @@ def read_runs(paths: Sequence[str]) -> list[Run]:
                 )
             except (ValueError, KeyError, TypeError) as error:
                 raise InputError(f"{file}: is damaged; `urn evaluate` writes it again") from error
-            config = configs.flatten(workdirs.read_config(file.parent))
-            run = Run(file.parent, config, list(names), list(groups), outcomes)
+            config = record.read(file.parent).values
+            run = EvaluatedRun(file.parent, config, list(names), list(groups), outcomes)
             runs.setdefault(file.resolve(), run)
     return list(runs.values())
 
 
-def _figures(runs: Sequence[Run], rows: Sequence[int] | np.ndarray) -> np.ndarray:
+def _figures(runs: Sequence[EvaluatedRun], rows: Sequence[int] | np.ndarray) -> np.ndarray:
     """By run and metric, in percent."""
     summaries = (metrics.summarize([run.outcomes[i] for i in rows]) for run in runs)
     return 100 * np.array([[summary[key] for key in PAPER_METRICS] for summary in summaries], float)
 
 
-def compare(runs: Sequence[Run]) -> list[Row]:
+def compare(runs: Sequence[EvaluatedRun]) -> list[Row]:
     """Runs that differ only by seed make one row. Differences are from the first row, and from
     its runs of the same seeds if it has them."""
-    alike: dict[str, list[Run]] = {}
+    alike: dict[str, list[EvaluatedRun]] = {}
     for run in runs:
         alike.setdefault(
             repr({k: v for k, v in run.config.items() if k not in _BY_SEED}), []
@@ -109,7 +110,7 @@ def compare(runs: Sequence[Run]) -> list[Row]:
     return rows
 
 
-def _sets(config: dict[str, Any]) -> tuple[str, ...]:
+def _sets(config: Mapping[str, Any]) -> tuple[str, ...]:
     return config["data.name"], *sorted(
         entry.partition(":")[0] for entry in config["data.train_on"]
     )

@@ -3,6 +3,7 @@
 import dataclasses
 import io
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from etils import epath
@@ -18,12 +19,36 @@ Row = dict[str, Any]
 PAPER_METRICS = ("f1", "mcc", "auc", "acc")
 
 
-class Result(NamedTuple):
-    """`rows` are the table. `details` go into the JSON beside them."""
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """The flags of `urn evaluate`. Each protocol reads those that concern it.
 
-    rows: list[Row]
-    figure: Figure
-    details: Mapping[str, Any] = {}
+    Attributes:
+        counts: Numbers of samples to try. None leaves them to the protocol.
+        ensemble: Further runs, whose stage 1s make ensembles with this one's.
+        inpainted: Folders of images that another program has inpainted.
+    """
+
+    split: str = "test"
+    layer: str | None = None
+    counts: Sequence[int] | None = None
+    ensemble: Sequence[str] = ()
+    inpainted: Sequence[Path] = ()
+
+
+class Result(NamedTuple):
+    """The text to print, and the files to write, by name."""
+
+    summary: str
+    files: Mapping[str, bytes]
+
+    def save(self, folder: epath.Path) -> None:
+        if hosts.is_leader():
+            for name, data in self.files.items():
+                files.write_bytes(folder / name, data)
+
+
+Protocol = Callable[[Detector, Sequence[Sample], Options], Result]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,14 +109,16 @@ def markdown(rows: Sequence[Row]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in cells)
 
 
-def save(name: str, result: Result, detector: Detector, out: epath.Path) -> None:
-    """Writes `name` as .json, .md and .png."""
-    if hosts.is_leader():
-        about = {
-            "weights": detector.weights.digest,
-            "calibrated": detector.weights.calibration.calibrated,
-        }
-        result.figure.savefig(picture := io.BytesIO(), format="png")
-        files.write_bytes(out / f"{name}.png", picture.getvalue())
-        files.write_bytes(out / f"{name}.md", f"{markdown(result.rows)}\n".encode())
-        files.write_json(out / f"{name}.json", {**about, "rows": result.rows, **result.details})
+def table_and_plot(
+    name: str, detector: Detector, rows: Sequence[Row], figure: Figure, **details: Any
+) -> Result:
+    """`name.md` has the rows, `name.png` the figure, and `name.json` the rows and the details."""
+    weights, table = detector.weights, markdown(rows)
+    about = {"weights": weights.digest, "calibrated": weights.calibration.calibrated}
+    figure.savefig(picture := io.BytesIO(), format="png")
+    contents = {
+        f"{name}.png": picture.getvalue(),
+        f"{name}.md": f"{table}\n".encode(),
+        f"{name}.json": files.json_bytes({**about, "rows": rows, **details}),
+    }
+    return Result(f"{table}\n({weights.calibration})", contents)

@@ -1,21 +1,21 @@
 """Runs a detector over a split, each image once, however many processes share the work."""
 
 import collections
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from urn_jax.core.images import Pixels
+from urn_jax.core.images import Mask, Pixels
 from urn_jax.data.samples import Example, Sample
 from urn_jax.detector.detector import Detector, Prediction
 from urn_jax.evaluation.metrics import Confusion, Outcome
 from urn_jax.runtime import hosts
 
 
-class Scored(NamedTuple):
-    """Outcomes in the order of the samples, for stage 1 alone and for the final model."""
+class Outcomes(NamedTuple):
+    """In the order of the samples, for stage 1 alone and for the final model."""
 
     stage1: list[Outcome]
     final: list[Outcome]
@@ -35,18 +35,29 @@ def predictions(
         yield pending.popleft(), prediction
 
 
-def score(detector: Detector, samples: Sequence[Sample]) -> Scored:
-    rows, processes = [], jax.process_count()
-    for (_, truth), found in predictions(detector, samples[jax.process_index() :: processes]):
+def measured(
+    detector: Detector, samples: Sequence[Sample], measure: Callable[[Prediction, Mask], Any]
+) -> list[Any]:
+    """`measure(prediction, true mask)` of each sample, in order, on every process.
+
+    The processes share the samples out and exchange the results, which must be JSON-like.
+    """
+    processes = jax.process_count()
+    own = predictions(detector, samples[jax.process_index() :: processes])
+    shares = hosts.gather([measure(found, example.mask) for example, found in own])
+    return [shares[i % processes][i // processes] for i in range(len(samples))]
+
+
+def score(detector: Detector, samples: Sequence[Sample]) -> Outcomes:
+    def measure(found: Prediction, truth: Mask) -> Any:
         coarse = found.coarse_logit, Confusion.of(found.coarse > 0.5, truth)
-        rows.append((coarse, (found.logit, Confusion.of(found.mask, truth))))
-    shares = hosts.gather(rows)
-    scored = Scored([], [])
-    for i, sample in enumerate(samples):
-        row = shares[i % processes][i // processes]
-        for outcomes, (logit, counts) in zip(scored, row, strict=True):
+        return coarse, (found.logit, Confusion.of(found.mask, truth))
+
+    both = Outcomes([], [])
+    for sample, row in zip(samples, measured(detector, samples, measure), strict=True):
+        for outcomes, (logit, counts) in zip(both, row, strict=True):
             outcomes.append(Outcome(sample.spliced, logit, Confusion(*counts)))
-    return scored
+    return both
 
 
 def logits_and_labels(outcomes: Sequence[Outcome]) -> tuple[np.ndarray, np.ndarray]:

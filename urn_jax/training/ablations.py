@@ -1,13 +1,13 @@
 """Table 5 as config switches, and a sweep that trains stage 1 once for all of them."""
 
-import os
 from typing import Any
 
 from etils import epath
-from ml_collections import ConfigDict
 
-from urn_jax import config as configs
+from urn_jax.config import Settings, record
+from urn_jax.core import files
 from urn_jax.core.errors import InputError
+from urn_jax.core.files import PathLike
 
 BASE = "stage1_only"
 
@@ -32,16 +32,34 @@ CASES: dict[str, dict[str, Any]] = {
 
 
 def run_of(
-    config: ConfigDict, workdir: str | os.PathLike[str], case: str, seed: int
-) -> tuple[ConfigDict, epath.Path]:
-    """The config and the work directory of one case."""
+    settings: Settings, sweep: PathLike, case: str, seed: int
+) -> tuple[Settings, epath.Path]:
+    """The settings and the work directory of one case."""
     if case not in CASES:
         raise InputError(f"no ablation is named {case!r}. There are: {', '.join(CASES)}")
-    folder, config = epath.Path(workdir), configs.from_dict(config.to_dict())
-    config.update_from_flattened_dict({**CASES[case], "seed": seed})
-    if case != BASE and not config.stage2.stage1_from:
-        config.stage2.stage1_from = str(folder / BASE / f"seed{seed}")
-    return config, folder / case / f"seed{seed}"
+    folder, changes = epath.Path(sweep), {**CASES[case], "seed": seed}
+    if case != BASE and settings.stage2.skipped:
+        raise InputError(f"config: {case} needs a stage 2. Give --config.stage2.steps")
+    if case != BASE and not settings.stage2.stage1_from:
+        changes["stage2.stage1_from"] = str(folder / BASE / f"seed{seed}")
+    return settings.changed(changes), folder / case / f"seed{seed}"
+
+
+def sweep_of(workdir: epath.Path) -> tuple[dict[str, Any], str]:
+    """The config and the folder of the sweep that a stored run is in, or of a new one beside it."""
+    workdir = epath.Path(files.absolute(workdir))
+    values, case, sweep = (
+        dict(record.read(workdir).values),
+        workdir.parent.name,
+        workdir.parent.parent,
+    )
+    if case not in CASES or workdir.name != f"seed{values['seed']}":
+        return values, f"{workdir}-ablations"
+    full = Settings().values()
+    values |= {key: full[key] for key in CASES[case] if case != BASE}
+    if values["stage2.stage1_from"] == str(sweep / BASE / workdir.name):
+        values["stage2.stage1_from"] = ""
+    return values, str(sweep)
 
 
 def tasks(cases: list[str], seeds: list[int]) -> list[tuple[str, int]]:

@@ -1,31 +1,16 @@
 """The paper's loss."""
 
-import dataclasses
-
 import jax
 import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Scalar
 
+from urn_jax.config.schema import LossWeights
 from urn_jax.model.padding import Plane, Sizes, inside
 from urn_jax.model.stages import image_logit
 
 # About the image logit at which a trained network's threshold lies.
 _ALARM = 2.0
-
-
-@dataclasses.dataclass(frozen=True)
-class LossWeights:
-    """The paper's γ_b, γ_d and γ_c, and the weight of spliced pixels in the cross-entropy.
-
-    `mining` is not in the paper. It weighs the pristine images that would be false alarms.
-    """
-
-    bce: float = 0.7
-    dice: float = 0.3
-    image: float = 0.35
-    positive: float = 8.0
-    mining: float = 0.0
 
 
 def weighted_bce(logits: Plane, truth: Plane, valid: Array, positive: float) -> Scalar:

@@ -10,8 +10,9 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, PRNGKeyArray, Scalar
 
+from urn_jax.config.schema import StageSettings
 from urn_jax.model import Architecture, Stage1, Stage2, Variables
-from urn_jax.training.losses import LossWeights, splice_loss
+from urn_jax.training.losses import splice_loss
 from urn_jax.uncertainty import Network, Sampling
 from urn_jax.uncertainty.dropout import bernoulli
 
@@ -22,50 +23,34 @@ Scalars = dict[str, Scalar]
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
-    """Everything static about a stage's update. The defaults are the paper's.
+    """Everything static about a stage's update. `steps` is the stage's length."""
 
-    Attributes:
-        steps: Length of the stage.
-        optimizer: "adam", or "muon", with which a small network learns in fewer steps.
-        warmup: Share of the steps over which the learning rate rises from zero.
-        decay: Share of the steps, at the end, over which it falls to zero.
-        weight_decay: Decoupled, on matrices and kernels only.
-        clip_norm: Largest global norm of the gradient. Zero turns clipping off.
-        average: Decay of a moving average of the weights, which then is the stage's result.
-            Zero turns it off.
-    """
-
-    arch: Architecture = Architecture()
-    sampling: Sampling = Sampling()
-    loss: LossWeights = LossWeights()
-    steps: int = 1
-    optimizer: str = "adam"
-    learning_rate: float = 1e-4
-    warmup: float = 0.0
-    decay: float = 0.0
-    weight_decay: float = 0.0
-    clip_norm: float = 0.0
-    average: float = 0.0
+    arch: Architecture
+    sampling: Sampling
+    stage: StageSettings
+    steps: int
 
     def schedule(self, step: Any) -> Scalar:
-        """A trapezoid. Its top is flat, so a longer run repeats most of a shorter one."""
-        rise = (step + 1) / max(self.warmup * self.steps, 1)
-        fall = (self.steps - step) / (self.decay * self.steps) if self.decay else 1.0
-        return self.learning_rate * jnp.clip(jnp.minimum(rise, fall), 0, 1)
+        """The learning rate at a step: a linear rise, a flat top, and a linear fall."""
+        stage = self.stage
+        rise = (step + 1) / max(stage.warmup * self.steps, 1)
+        fall = (self.steps - step) / (stage.decay * self.steps) if stage.decay else 1.0
+        return stage.learning_rate * jnp.clip(jnp.minimum(rise, fall), 0, 1)
 
     def transformation(self) -> optax.GradientTransformation:
-        clip = optax.clip_by_global_norm(self.clip_norm) if self.clip_norm else optax.identity()
-        if self.optimizer == "muon":
+        stage = self.stage
+        clip = optax.clip_by_global_norm(stage.clip_norm) if stage.clip_norm else optax.identity()
+        if stage.optimizer == "muon":
             descend = optax.contrib.muon(
                 self.schedule,
                 beta=0.9,
-                weight_decay=self.weight_decay,
+                weight_decay=stage.weight_decay,
                 consistent_rms=0.2,
                 muon_weight_dimension_numbers=functools.partial(jax.tree.map, _as_matrix),
             )
         else:
             matrices = functools.partial(jax.tree.map, lambda p: p.ndim > 1)
-            descend = optax.adamw(self.schedule, weight_decay=self.weight_decay, mask=matrices)
+            descend = optax.adamw(self.schedule, weight_decay=stage.weight_decay, mask=matrices)
         return optax.chain(clip, descend)
 
 
@@ -101,7 +86,7 @@ def initial_state(recipe: Recipe, variables: Variables, key: PRNGKeyArray) -> Tr
         key=jax.random.key_data(key),
         variables=variables,
         opt_state=recipe.transformation().init(variables["params"]),
-        average=variables if recipe.average else None,
+        average=variables if recipe.stage.average else None,
     )
 
 
@@ -111,7 +96,7 @@ def _update(
     def objective(params: Any) -> tuple[Scalar, Any]:
         variables = {**state.variables, "params": params}
         logits, updated = forward(variables, train=True, mutable=["batch_stats"])
-        loss, terms = splice_loss(logits, batch["masks"], batch.get("sizes"), recipe.loss)
+        loss, terms = splice_loss(logits, batch["masks"], batch.get("sizes"), recipe.stage.loss)
         return loss, (terms, updated)
 
     params = state.variables["params"]
@@ -121,7 +106,7 @@ def _update(
     average = state.average
     if average is not None:
         # Early on, the window is the last tenth of the steps so far.
-        share = jnp.maximum(1 - recipe.average, 9 / (state.step + 9))
+        share = jnp.maximum(1 - recipe.stage.average, 9 / (state.step + 9))
         average = jax.tree.map(lambda old, new: old + share * (new - old), average, variables)
     state = TrainState(state.step + 1, state.key, variables, opt_state, average)
     return state, {"loss": loss, **terms, "gradient_norm": optax.tree.norm(grads)}

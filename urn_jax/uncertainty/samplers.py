@@ -3,6 +3,7 @@
 All samples get the same key. None may depend on an image's place in its batch, or on its padding.
 """
 
+import math
 from collections.abc import Callable
 
 import jax
@@ -10,19 +11,26 @@ import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
 from urn_jax.model.features import Images
+from urn_jax.model.layers import Dropout
 from urn_jax.model.padding import Map, Plane, Sizes
 from urn_jax.uncertainty.dropout import bernoulli, keep_mask
 from urn_jax.uncertainty.network import Network
 
 Sampler = Callable[[Network, Images, Sizes | None, PRNGKeyArray, Array], Plane]
 
+_FLIPS = 4
+
+
+def _dropout_of(network: Network, key: PRNGKeyArray, number: Array) -> Dropout:
+    """Sample `number`'s own dropout mask, the same for every image."""
+    return bernoulli(jax.random.fold_in(key, number), network.rate, shared=True)
+
 
 def mc_dropout(
     network: Network, images: Images, sizes: Sizes | None, key: PRNGKeyArray, number: Array
 ) -> Plane:
     """The paper's: an independent dropout mask for each sample."""
-    dropout = bernoulli(jax.random.fold_in(key, number), network.rate, shared=True)
-    return network(images, sizes, dropout)
+    return network(images, sizes, _dropout_of(network, key, number))
 
 
 def channel_dropout(
@@ -51,7 +59,7 @@ def last_dropout(
     network: Network, images: Images, sizes: Sizes | None, key: PRNGKeyArray, number: Array
 ) -> Plane:
     """Dropout in the last block alone, so the samples share all of the network before it."""
-    drop = bernoulli(jax.random.fold_in(key, number), network.rate, shared=True)
+    drop = _dropout_of(network, key, number)
     return network(images, sizes, lambda x, site: drop(x, site) if site == network.last_site else x)
 
 
@@ -75,9 +83,9 @@ def flips(
         x = flipped(x, sizes, 1, number % 2 == 1)
         return flipped(x, sizes, 2, (number % 4 == 1) | (number % 4 == 2))
 
-    drop = bernoulli(jax.random.fold_in(key, number), network.rate, shared=True)
+    drop = _dropout_of(network, key, number)
     return turn(
-        network(turn(images), sizes, lambda x, site: jnp.where(number < 4, x, drop(x, site)))
+        network(turn(images), sizes, lambda x, site: jnp.where(number < _FLIPS, x, drop(x, site)))
     )
 
 
@@ -92,3 +100,8 @@ SAMPLERS: dict[str, Sampler] = {
     sampler.__name__: sampler
     for sampler in (mc_dropout, channel_dropout, antithetic, last_dropout, flips, ensemble)
 }
+
+
+def samples_without_dropout(name: str) -> float:
+    """How many different samples a sampler can draw from a network that has no dropout."""
+    return {"flips": _FLIPS, "ensemble": math.inf}.get(name, 1 if name in SAMPLERS else math.inf)

@@ -2,24 +2,31 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
+from urn_jax.core.errors import InputError
 from urn_jax.model.features import Images
 from urn_jax.model.padding import Plane, Sizes
 from urn_jax.uncertainty.measures import MEASURES, Measure, Samples
 from urn_jax.uncertainty.network import Network
-from urn_jax.uncertainty.samplers import SAMPLERS, Sampler
+from urn_jax.uncertainty.samplers import SAMPLERS, Sampler, samples_without_dropout
 
-CUSTOM = "custom:"
-"""What is stored of a user's own function is this, and its name."""
+_CUSTOM = "custom:"
+
+
+def stored_name(function: Callable[..., Any]) -> str:
+    """What files keep of a user's own sampler or measure, since loading them runs no code."""
+    return _CUSTOM + getattr(function, "__name__", "unnamed")
 
 
 @dataclasses.dataclass(frozen=True)
 class Sampling:
-    """Hashable, so it can be a static argument of `jit`.
+    """How stage 1 is sampled. Hashable, so it can be a static argument of `jit`.
 
     Attributes:
         samples: The paper's n_s.
@@ -43,13 +50,33 @@ class Sampling:
         if not 0 <= self.blend < 1:
             raise ValueError("blend must be in [0, 1)")
         for key, known in (("measure", MEASURES), ("sampler", SAMPLERS)):
-            if str(value := getattr(self, key)).startswith(CUSTOM):
-                raise ValueError(
-                    f"{key} is a user's own function, {value.removeprefix(CUSTOM)}. Loading a run "
-                    "never imports code: give the config file that defines it, with --config"
-                )
-            if not callable(value) and value not in known:
+            value = getattr(self, key)
+            if not (callable(value) or value in known or value.startswith(_CUSTOM)):
                 raise ValueError(f"{key} must be a function, or one of {', '.join(known)}")
+
+    def check_functions(self) -> None:
+        """Raises an `InputError` if only the `stored_name` of a function is known."""
+        for key in ("measure", "sampler"):
+            if str(value := getattr(self, key)).startswith(_CUSTOM):
+                raise InputError(
+                    f"sampling.{key} is a user's own function, {value.removeprefix(_CUSTOM)}. "
+                    "Loading a run never imports code: give the Python file that defines it, "
+                    "with --config"
+                )
+
+    def varies(self, dropout_rate: float) -> bool:
+        """Whether the samples all differ on a network that has this dropout rate."""
+        if dropout_rate or callable(self.sampler):
+            return True
+        return self.samples <= samples_without_dropout(self.sampler)
+
+    def check_varies(self, dropout_rate: float) -> None:
+        """Raises an `InputError` if samples would repeat, and so understate the uncertainty."""
+        if not self.varies(dropout_rate):
+            raise InputError(
+                f"sampling.sampler={self.sampler} needs a model.dropout_rate above 0 to draw "
+                f"{self.samples} different samples. Up to 4 `flips` need none"
+            )
 
     @property
     def is_custom(self) -> bool:

@@ -12,16 +12,16 @@ import numpy as np
 from jaxtyping import Array
 from matplotlib.figure import Figure
 
-from urn_jax import config as configs
 from urn_jax.core.errors import InputError
 from urn_jax.data import augmentation
 from urn_jax.data.samples import Sample
+from urn_jax.detector.detector import Detector
 from urn_jax.detector.weights import Weights
 from urn_jax.evaluation import pictures, protocol
-from urn_jax.model import Architecture, Stage1, Stage2
+from urn_jax.model import Stage1, Stage2
 from urn_jax.model.features import Images
 from urn_jax.model.padding import Map, Plane, Sizes, inside
-from urn_jax.uncertainty import Network, Sampling
+from urn_jax.uncertainty import Network
 from urn_jax.uncertainty.network import members
 
 _WINDOW = (128, 384)
@@ -39,12 +39,11 @@ def heat(activations: Map, gradients: Map) -> Plane:
 
 def grad_cam(weights: Weights, layer: str, images: Images, sizes: Sizes) -> Plane:
     """For the sum of the logits of the predicted junction, or else for the largest logit."""
-    arch = configs.build(Architecture, weights.config, "model")
-    sampling = configs.build(Sampling, weights.config, "sampling")
+    arch, sampling = weights.settings.model, weights.settings.sampling
     if weights.stage2 is None:
         forward = functools.partial(Stage1(arch).apply, members(weights.stage1)[0], images, sizes)
     else:
-        key = jax.random.key(weights.config.seed)
+        key = jax.random.key(weights.settings.seed)
         guidance = sampling.guidance(
             sampling.draw(Network(arch, weights.stage1), images, sizes, key)
         )
@@ -70,15 +69,18 @@ def grad_cam(weights: Weights, layer: str, images: Images, sizes: Sizes) -> Plan
     return heat(activations, gradients).astype(jnp.float32)
 
 
-def run(weights: Weights, samples: Sequence[Sample], layer: str | None = None) -> protocol.Result:
+def run(
+    detector: Detector, samples: Sequence[Sample], options: protocol.Options
+) -> protocol.Result:
     """On a few examples, each cut to a window around its junction unless the run resizes."""
+    weights = detector.weights
     known = layers(weights)
-    layer = layer or max(name for name in known if name.startswith("decoder"))
+    layer = options.layer or max(name for name in known if name.startswith("decoder"))
     if layer not in known:
         raise InputError(f"no layer is named {layer!r}. This run has: {', '.join(known)}")
-    side, chosen = weights.config.data.resize, pictures.spread(samples)
+    side, chosen = weights.settings.data.resize, pictures.spread(samples)
     program = jax.jit(
-        lambda one, two, *inputs: grad_cam(Weights(weights.config, one, two), layer, *inputs)
+        lambda one, two, *inputs: grad_cam(Weights(weights.settings, one, two), layer, *inputs)
     )
     figure, rows = Figure((10, 1.3 * len(chosen)), layout="constrained"), []
     for sample, axes in zip(chosen, figure.subplots(len(chosen), 3, squeeze=False), strict=True):
@@ -100,4 +102,4 @@ def run(weights: Weights, samples: Sequence[Sample], layer: str | None = None) -
             ax.set(xticks=[], yticks=[])
     for ax, title in zip(figure.axes, ("image", "truth", f"Grad-CAM of {layer}"), strict=False):
         ax.set_title(title, fontsize=10)
-    return protocol.Result(rows, figure, {"layer": layer})
+    return protocol.table_and_plot("gradcam", detector, rows, figure, layer=layer)

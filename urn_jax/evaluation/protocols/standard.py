@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from etils import epath
 
 from urn_jax.core import files
 from urn_jax.core.images import encode_png
 from urn_jax.data.samples import Sample
 from urn_jax.detector.detector import Detector
-from urn_jax.evaluation import metrics, pictures, scoring
-from urn_jax.runtime import hosts
+from urn_jax.evaluation import metrics, pictures, protocol, scoring
 
 OUTCOMES = "outcomes.json"
 
@@ -26,8 +24,10 @@ _HEADINGS = {
 }
 
 
-def evaluate(detector: Detector, samples: Sequence[Sample], out: epath.Path) -> dict[str, Any]:
-    """Writes `metrics.json`, which it returns, `examples.png`, and each image's outcome."""
+def run(
+    detector: Detector, samples: Sequence[Sample], options: protocol.Options
+) -> protocol.Result:
+    """Gives `metrics.json`, `examples.png`, and each image's outcome."""
     scored = scoring.score(detector, samples)
     calibration = detector.weights.calibration
     spliced = np.array([sample.spliced for sample in samples])
@@ -42,17 +42,18 @@ def evaluate(detector: Detector, samples: Sequence[Sample], out: epath.Path) -> 
         "calibration": dataclasses.asdict(calibration),
         "weights": detector.weights.digest,
     }
-    if hosts.is_leader():
-        picture = pictures.examples(scoring.predictions(detector, pictures.spread(samples)))
-        files.write_bytes(out / "examples.png", encode_png(picture))
-        rows = [(s.name, s.panel, *o) for s, o in zip(samples, scored.final, strict=True)]
-        columns = ("image", "panel", "spliced", "logit", "tp fp fn tn")
-        files.write_bytes(out / OUTCOMES, json.dumps({"columns": columns, "rows": rows}).encode())
-        files.write_json(out / "metrics.json", results)
-    return results
+    picture = pictures.examples(scoring.predictions(detector, pictures.spread(samples)))
+    rows = [(s.name, s.panel, *o) for s, o in zip(samples, scored.final, strict=True)]
+    columns = ("image", "panel", "spliced", "logit", "tp fp fn tn")
+    contents = {
+        "examples.png": encode_png(picture),
+        OUTCOMES: json.dumps({"columns": columns, "rows": rows}).encode(),
+        "metrics.json": files.json_bytes(results),
+    }
+    return protocol.Result(_table(results, detector, options.split), contents)
 
 
-def table(results: dict[str, Any], detector: Detector, split: str = "test") -> str:
+def _table(results: dict[str, Any], detector: Detector, split: str) -> str:
     def shown(value: float | None, form: str = ".3f") -> str:
         return "undefined" if value is None else format(value, form)
 

@@ -50,7 +50,9 @@ LEVELS: dict[str, Sequence[int | None]] = {
 _AXES = {"blur": "Gaussian kernel size", "jpeg": "JPEG quality", "noise": "noise deviation"}
 
 
-def run(detector: Detector, samples: Sequence[Sample]) -> protocol.Result:
+def run(
+    detector: Detector, samples: Sequence[Sample], options: protocol.Options
+) -> protocol.Result:
     rows = []
     for kind, levels in LEVELS.items():
         for level in levels:
@@ -65,4 +67,4 @@ def run(detector: Detector, samples: Sequence[Sample]) -> protocol.Result:
             axes.plot(labels, np.array([row[key] for row in shown], float), "o-", label=key)
         axes.set(xlabel=_AXES.get(kind, ""), ylim=(0, 1), xmargin=0.15)
     figure.axes[0].legend()
-    return protocol.Result(rows, figure)
+    return protocol.table_and_plot("degradation", detector, rows, figure)

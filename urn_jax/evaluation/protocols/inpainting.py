@@ -1,7 +1,7 @@
 """Table 3: the junction painted over, with a control that tells the splice from the paint."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import cv2
@@ -68,13 +68,14 @@ def _painted(inpaint: Inpaint, example: Example, number: int) -> Example:
 
 
 def run(
-    detector: Detector, samples: Sequence[Sample], others: Mapping[str, Inpaint] | None = None
+    detector: Detector, samples: Sequence[Sample], options: protocol.Options
 ) -> protocol.Result:
     """In a control row the pristine images are painted too. If AUC falls there, the model was
     seeing the paint."""
     plain = scoring.score(detector, samples).final
     rows = [{"inpainting": "none", **protocol.figures(detector, plain)}]
-    for name, inpaint in {**BUILT_IN, **(others or {})}.items():
+    others = {folder.name: from_folder(folder) for folder in options.inpainted}
+    for name, inpaint in {**BUILT_IN, **others}.items():
         painted = protocol.outcomes_after(detector, samples, functools.partial(_painted, inpaint))
         spliced_only = [a if a.spliced else b for a, b in zip(painted, plain, strict=True)]
         rows.append({"inpainting": name, **protocol.figures(detector, spliced_only)})
@@ -85,4 +86,4 @@ def run(
         values = np.array([row[key] for row in rows[::-1]], float)
         axes.bar_label(axes.barh([row["inpainting"] for row in rows[::-1]], values), fmt="%.2f")
         axes.set(xlabel=key, xlim=(0, 1.15))
-    return protocol.Result(rows, figure)
+    return protocol.table_and_plot("inpainting", detector, rows, figure)

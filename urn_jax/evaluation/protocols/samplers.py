@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib.figure import Figure
 
-from urn_jax import config as configs
 from urn_jax.data.samples import Sample
 from urn_jax.detector.detector import Detector
 from urn_jax.detector.weights import Weights
-from urn_jax.evaluation import protocol, uncertainty
+from urn_jax.evaluation import protocol
+from urn_jax.evaluation.protocols import uncertainty
 from urn_jax.uncertainty import SAMPLERS
 from urn_jax.uncertainty.network import ensemble_of, members
 
@@ -27,28 +27,29 @@ def _variants(
     weights: Weights, others: Sequence[Weights], counts: Sequence[int]
 ) -> Iterator[Weights]:
     runs = [member for one in (weights, *others) for member in members(one.stage1)]
-    own = weights.config.sampling.sampler
-    for name, sampler in {**SAMPLERS, **({own.__name__: own} if callable(own) else {})}.items():
-        ensemble = sampler is SAMPLERS["ensemble"]
+    own, rate = weights.settings.sampling.sampler, weights.settings.model.dropout_rate
+    for sampler in [*SAMPLERS, own] if callable(own) else SAMPLERS:
+        ensemble = sampler == "ensemble"
         for count in range(2, len(runs) + 1) if ensemble else counts:
-            variant = uncertainty.with_samples(weights, count)
-            variant.config.sampling.sampler = sampler if sampler is own else name
-            yield dataclasses.replace(variant, stage1=ensemble_of(runs[: count if ensemble else 1]))
+            variant = uncertainty.with_samples(weights, count).changed(
+                {"sampling.sampler": sampler}
+            )
+            stage1 = ensemble_of(runs[: count if ensemble else 1])
+            if variant.settings.sampling.varies(rate):
+                yield dataclasses.replace(variant, stage1=stage1)
 
 
 def run(
-    weights: Weights,
-    samples: Sequence[Sample],
-    others: Sequence[Weights] = (),
-    counts: Sequence[int] = SAMPLE_COUNTS,
+    detector: Detector, samples: Sequence[Sample], options: protocol.Options
 ) -> protocol.Result:
-    """Stage 2 is the run's own throughout. An ensemble takes its further stage 1s from `others`."""
+    """Stage 2 is the run's own throughout. An ensemble adds the stage 1s of other runs."""
+    weights, others = detector.weights, [Weights.load(other) for other in options.ensemble]
     for other in others:
-        configs.check_same_trunk(other.name, other.config, weights.config)
+        weights.settings.check_trunk(other.name, other.settings)
     rows = []
-    for variant in _variants(weights, others, counts):
+    for variant in _variants(weights, others, options.counts or SAMPLE_COUNTS):
         near = uncertainty.assess(Detector(variant), samples).rows[-1]
-        sampler = variant.config.sampling.sampler
+        sampler = variant.settings.sampling.sampler
         rows.append(
             {
                 "sampler": getattr(sampler, "__name__", sampler),
@@ -66,4 +67,4 @@ def run(
         low, high = axes.get_ylim()
         axes.set_ylim(low - 0.01, high + 0.01)  # Or the fourth decimal would fill the plot.
     figure.legend(handles=figure.axes[0].lines, loc="outside right upper")
-    return protocol.Result(rows, figure)
+    return protocol.table_and_plot("samplers", detector, rows, figure)

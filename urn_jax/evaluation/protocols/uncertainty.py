@@ -19,7 +19,7 @@ _PIXELS = 2_000_000
 _IMAGES_FOR_COUNTS = 120
 
 
-class Pixels(NamedTuple):
+class PixelSample(NamedTuple):
     """A random share of all pixels. `near` is within `NEAR` of a true or predicted junction."""
 
     truth: np.ndarray
@@ -31,7 +31,7 @@ class Pixels(NamedTuple):
 
     @property
     def wrong(self) -> np.ndarray:
-        """Where stage 1 is."""
+        """Whether stage 1's mask differs from the truth."""
         return np.asarray((self.coarse > 0.5) != self.truth)
 
 
@@ -39,11 +39,13 @@ class Assessment(NamedTuple):
     """A row for all pixels and one for those near junctions, and what they were worked out from."""
 
     rows: list[protocol.Row]
-    pixels: Pixels
+    pixels: PixelSample
     outcomes: list[metrics.Outcome]
 
 
-def _collect(detector: Detector, samples: Sequence[Sample]) -> tuple[Pixels, list[metrics.Outcome]]:
+def _collect(
+    detector: Detector, samples: Sequence[Sample]
+) -> tuple[PixelSample, list[metrics.Outcome]]:
     rng, parts, outcomes = np.random.default_rng(0), [], []
     share = min(1, _PIXELS / sum(sample.load().mask.size for sample in samples))
     for (_, truth), found in scoring.predictions(detector, samples):
@@ -55,15 +57,15 @@ def _collect(detector: Detector, samples: Sequence[Sample]) -> tuple[Pixels, lis
         outcomes.append(
             metrics.Outcome(bool(truth.any()), found.logit, metrics.Confusion.of(found.mask, truth))
         )
-    return Pixels(*map(np.concatenate, zip(*parts, strict=True))), outcomes
+    return PixelSample(*map(np.concatenate, zip(*parts, strict=True))), outcomes
 
 
-def _regions(pixels: Pixels) -> dict[str, Pixels]:
-    near = {"near junctions": Pixels(*(part[pixels.near] for part in pixels))}
+def _regions(pixels: PixelSample) -> dict[str, PixelSample]:
+    near = {"near junctions": PixelSample(*(part[pixels.near] for part in pixels))}
     return {"all pixels": pixels, **(near if pixels.near.any() else {})}
 
 
-def _curves(pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
+def _curves(pixels: PixelSample) -> tuple[np.ndarray, np.ndarray]:
     return reliability.sparsification(pixels.measure, np.abs(pixels.coarse - pixels.truth))
 
 
@@ -71,7 +73,7 @@ def assess(detector: Detector, samples: Sequence[Sample]) -> Assessment:
     """Calibration is the final model's. The uncertainty is stage 1's, so the errors are too."""
     pixels, outcomes = _collect(detector, samples)
     summary = metrics.summarize(outcomes)
-    about = {"samples": detector.weights.config.sampling.samples, "images": len(samples)}
+    about = {"samples": detector.weights.settings.sampling.samples, "images": len(samples)}
     cost = detector.gigaflops()
     rows = [
         {
@@ -91,14 +93,15 @@ def assess(detector: Detector, samples: Sequence[Sample]) -> Assessment:
 
 
 def with_samples(weights: Weights, count: int) -> Weights:
-    """On one canvas, or compiling would take most of the time."""
-    canvas = min(weights.config.canvases, key=np.prod)
-    return weights.overridden({"sampling.samples": str(count), "canvases": str((canvas,))})
+    """Weights that draw `count` samples, on the smallest canvas alone, to spare compilations."""
+    canvas = min(weights.settings.canvases, key=np.prod)
+    return weights.changed({"sampling.samples": count, "canvases": (canvas,)})
 
 
 def run(
-    detector: Detector, samples: Sequence[Sample], counts: Sequence[int] = SAMPLE_COUNTS
+    detector: Detector, samples: Sequence[Sample], options: protocol.Options
 ) -> protocol.Result:
+    counts = SAMPLE_COUNTS if options.counts is None else options.counts
     rows, pixels, outcomes = assess(detector, samples)
     chosen = np.sort(np.random.default_rng(0).permutation(len(samples))[:_IMAGES_FOR_COUNTS])
     some = [samples[i] for i in chosen]
@@ -125,6 +128,5 @@ def run(
     counted.set(title="Number of samples", xlabel="samples, and GFLOP")
     for axes in (axes for axes in figure.axes if axes.lines):
         axes.legend()
-    return protocol.Result(
-        rows + by_count, figure, {"aurc": float(risks.mean()), "risks": risks.tolist()}
-    )
+    details = {"aurc": float(risks.mean()), "risks": risks.tolist()}
+    return protocol.table_and_plot("uncertainty", detector, rows + by_count, figure, **details)

@@ -1,0 +1,165 @@
+"""The two stages of a run: what each one trains, what it starts from, and its compiled step."""
+
+import abc
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import jax
+import numpy as np
+import optax
+
+from urn_jax import runtime
+from urn_jax.config import Settings
+from urn_jax.core.errors import InputError
+from urn_jax.detector.weights import Weights, fingerprint
+from urn_jax.model import Stage1, Stage2, Variables, inherit, initialize
+from urn_jax.model.decoder import with_merged_kernels
+from urn_jax.training import imagenet
+from urn_jax.training.steps import (
+    Batch,
+    Recipe,
+    Scalars,
+    TrainState,
+    initial_state,
+    stage1_step,
+    stage2_step,
+)
+from urn_jax.uncertainty.network import members
+
+Update = Callable[[TrainState, Batch], tuple[TrainState, Scalars]]
+
+# The programs that initialise more parameters than this hold a third of a gigabyte.
+_LARGE = 5_000_000
+
+
+def replicated(tree: Any) -> Any:
+    """A copy of `tree` on every device."""
+    whole = runtime.shardings(jax.devices())[1]
+    return jax.tree.map(lambda x: jax.make_array_from_process_local_data(whole, np.array(x)), tree)
+
+
+@functools.cache
+def _jitted(step: Callable[..., Any], recipe: Recipe) -> Any:
+    whole = runtime.shardings(jax.devices())[1]
+    return jax.jit(
+        functools.partial(step, recipe),
+        out_shardings=whole,
+        donate_argnums=0,
+        compiler_options=runtime.compiler_options(),
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Stage(abc.ABC):
+    """One stage of a run whose training split has `images` images."""
+
+    settings: Settings
+    images: int
+
+    number: ClassVar[int]
+    module: ClassVar[type[Stage1] | type[Stage2]]
+
+    @property
+    def name(self) -> str:
+        """Of its section in the config, and of its folders in the work directory."""
+        return f"stage{self.number}"
+
+    @functools.cached_property
+    def recipe(self) -> Recipe:
+        arch, own = self.settings.model, self.settings.stage(self.number)
+        if arch.remat is None:
+            arch = dataclasses.replace(arch, remat=jax.default_backend() == "cpu")
+        by_epochs = -(-own.epochs * self.images // self.settings.batch_size)
+        steps = by_epochs if own.steps is None else own.steps
+        return Recipe(arch, self.settings.sampling, own, steps)
+
+    @property
+    def built_on(self) -> str:
+        """The fingerprint of the frozen variables that it depends on, if any."""
+        return ""
+
+    @abc.abstractmethod
+    def jitted(self) -> Any:
+        """Its step, as `jax.jit` returns it."""
+
+    def update(self) -> Update:
+        """Its step, as a function of a state and a batch. It consumes the state it is given."""
+        return self.jitted()
+
+    @abc.abstractmethod
+    def weights(self, variables: Variables) -> Weights:
+        """The model that ends with this stage, if its result is `variables`."""
+
+    @abc.abstractmethod
+    def _inherited(self, start: Weights | None) -> tuple[str, Variables]:
+        """The key that says where its first variables come from, and those variables."""
+
+    def state_shapes(self) -> Any:
+        return jax.eval_shape(self._random_state)
+
+    def first_state(self, start: Weights | None) -> TrainState:
+        """The state at step 0. `start` holds the weights that `init_from` names."""
+        key, inherited = self._inherited(start)
+        state = jax.device_get(self._random_state())
+        if optax.tree.size(state.variables) > _LARGE:
+            jax.clear_caches()
+        try:
+            variables = inherit(state.variables, inherited)
+        except ValueError as error:
+            raise InputError(
+                f"{key}={getattr(self.settings, key)!r} does not fit config.model: {error}. "
+                "Set it to '' to start without it"
+            ) from error
+        return state._replace(variables=variables, average=state.average and variables)
+
+    def _random_state(self) -> TrainState:
+        key = jax.random.fold_in(jax.random.key(self.settings.seed), self.number)
+        for_weights, for_dropout = jax.random.split(key)
+        variables = initialize(self.module(self.recipe.arch), for_weights)
+        return initial_state(self.recipe, variables, for_dropout)
+
+
+class CoarseStage(Stage):
+    """Stage 1. It starts from `init_from`, or else from ImageNet or from random weights."""
+
+    number, module = 1, Stage1
+
+    def jitted(self) -> Any:
+        return _jitted(stage1_step, self.recipe)
+
+    def weights(self, variables: Variables) -> Weights:
+        return Weights(self.settings, variables)
+
+    def _inherited(self, start: Weights | None) -> tuple[str, Variables]:
+        if start:
+            return "init_from", members(start.stage1)[0]
+        source = self.settings.imagenet_weights
+        return "imagenet_weights", imagenet.load(source) if source else {}
+
+
+@dataclasses.dataclass(frozen=True)
+class RefiningStage(Stage):
+    """Stage 2, over a `frozen` stage 1. It starts from that, unless `init_from` has a stage 2."""
+
+    frozen: Variables
+
+    number: ClassVar = 2
+    module: ClassVar = Stage2
+
+    @functools.cached_property
+    def built_on(self) -> str:
+        return fingerprint(self.frozen)
+
+    def jitted(self) -> Any:
+        return _jitted(stage2_step, self.recipe)
+
+    def update(self) -> Update:
+        return functools.partial(self.jitted(), frozen=replicated(with_merged_kernels(self.frozen)))
+
+    def weights(self, variables: Variables) -> Weights:
+        return Weights(self.settings, self.frozen, variables)
+
+    def _inherited(self, start: Weights | None) -> tuple[str, Variables]:
+        return "init_from", (start and start.stage2) or members(self.frozen)[0]
