@@ -10,9 +10,11 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
 
 from urn_jax.cli import main
-from urn_jax.data.forge import Forge, Library, clutter, publication, splicing
-from urn_jax.data.forge import forge as forging
+from urn_jax.data.forge import Forge, Library, blemishes, marks, publication
+from urn_jax.data.forge import sources as sourcing
 from urn_jax.data.forge.drawn import draw_blot
+from urn_jax.data.forge.forge import WAYS
+from urn_jax.data.forge.tools import outline
 from urn_jax.data.lists import read_list
 
 
@@ -55,8 +57,11 @@ def test_fits_its_canvas_and_has_a_mask_only_if_spliced(forge, seed, canvas, spl
 
 
 def test_covers_every_way_and_samples_by_paper(made):
-    assert {m.way for m in made} == {"pristine", *splicing.WAYS}
-    assert {m.finish for m in made} == {"", "cut", "feathered", "blurred", "healed", "inpainted"}
+    assert {m.way for m in made} == {"pristine", *WAYS}
+    assert {m.finish for m in made} == {
+        "",
+        *["cut", "feathered", "hairline", "blurred", "healed", "inpainted"],
+    }
     assert any(cv2.connectedComponents(m.example.mask.view(np.uint8))[0] > 2 for m in made)
     declared = [m for m in made if m.declared and m.way == "pristine"]
     assert declared and not any(m.example.mask.any() for m in declared)
@@ -77,24 +82,46 @@ def test_size_and_global_statistics_do_not_give_the_label_away(made):
     assert cross_val_score(forest, features, labels, cv=3, scoring="roc_auc").mean() < 0.57
 
 
-def test_the_mask_lies_on_the_seam(tmp_path, monkeypatch):
+@pytest.fixture
+def unaltered(tmp_path, monkeypatch):
+    """A forge on one picture, which does nothing but edit it, scale it and surround it."""
+
+    def forge_on(picture):
+        Image.fromarray(picture.astype(np.uint8)).save(tmp_path / "a.png")
+        return Forge(Library.from_folders([tmp_path]), drawn=0)
+
+    def publish(rng, picture, shape):
+        return np.dstack([cv2.resize(picture, shape[::-1], interpolation=cv2.INTER_AREA)] * 3), None
+
+    for module in (blemishes, marks):
+        monkeypatch.setattr(module, "CHANCES", {})
+    monkeypatch.setattr(sourcing, "varied", lambda rng, image: image)
+    monkeypatch.setattr(publication, "publish", publish)
+    return forge_on
+
+
+@pytest.mark.parametrize(("way", "axis"), [("vremove", 1), ("hremove", 0)])
+def test_the_mask_lies_on_the_seam(unaltered, way, axis):
     """On a ramp, any two windows differ by a constant, so a removal's seam is the only jump."""
-    Image.fromarray(np.add.outer(np.arange(100), np.arange(150)).astype(np.uint8)).save(
-        tmp_path / "a.png"
-    )
-    monkeypatch.setattr(clutter, "_CHANCES", {})
-    monkeypatch.setattr(forging, "_vary", lambda rng, image: image)
-    monkeypatch.setattr(
-        publication, "publish", lambda rng, x, shape: (cv2.resize(x, shape[::-1]), None)
-    )
-    forge, checked = Forge(Library.from_folders([tmp_path]), drawn=0), 0
-    for made in (forge(0, i) for i in range(0, 200, 2)):
-        if made.way == "vremove" and made.finish == "cut" and not made.declared:
-            image, mask = made.example
-            jumps = np.abs(np.diff(image, axis=1)).argmax(1)
+    forge, checked = unaltered(45 + np.add.outer(np.arange(90), np.arange(110))), 0
+    for made in (forge(0, i) for i in range(0, 600, 2)):
+        image, mask = (array.swapaxes(1, axis) for array in made.example)
+        bare = image.min() >= 45 and np.abs(np.diff(image[..., 0].astype(int), axis=0)).max() < 9
+        if made.way == way and made.finish == "cut" and bare and not made.declared:
+            jumps = np.abs(np.diff(image[..., 0].astype(int), axis=1)).argmax(1)
             assert mask[np.arange(len(mask)), jumps].mean() > 0.9
             checked += 1
-    assert checked > 5
+    assert checked > 3
+
+
+def test_the_mask_stays_out_of_a_margin(unaltered):
+    forge, margins = unaltered(np.random.default_rng(0).integers(130, 170, (90, 200))), 0
+    for made in (forge(0, i) for i in range(0, 600, 2)):
+        image, mask = made.example
+        if made.way.startswith("v") and (image[:2] == 255).all():
+            assert mask.any() and not mask[:2].any()
+            margins += 1
+    assert margins > 1
 
 
 def test_command_writes_a_set_whose_splits_share_no_paper(sources, tmp_path, capsys):
@@ -114,6 +141,6 @@ def test_regions_mark_all_of_a_pasted_patch(sources):
     library = Library.from_folders([], [sources / "cells"])
     junction, region = (Forge(library, 0, regions)(0, 2).example for regions in (False, True))
     np.testing.assert_array_equal(junction.image, region.image)
-    border = splicing.outline(region.mask.view(np.uint8)) > 0
+    border = outline(region.mask.view(np.uint8)) > 0
     assert junction.mask[border].all()
     assert (region.mask & ~junction.mask).any()

@@ -3,10 +3,10 @@
 import numpy as np
 
 from urn_jax.core.planes import smooth
-from urn_jax.data.forge.tools import Picture, Rng, Shape, between, clouds, log_uniform
+from urn_jax.data.forge.tools import Rng, Shape, Tones, between, clouds, log_uniform
 
 
-def draw_blot(rng: Rng, shape: Shape) -> Picture:
+def draw_blot(rng: Rng, shape: Shape) -> Tones:
     """A grey blot with dark bands."""
     height, width = shape
     pitch = log_uniform(rng, 14, 80)

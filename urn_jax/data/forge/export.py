@@ -9,8 +9,9 @@ import numpy as np
 from urn_jax.core.errors import InputError
 from urn_jax.core.files import spreadsheet_safe
 from urn_jax.core.images import encode_png
-from urn_jax.data.forge.forge import DRAWN, Forge
+from urn_jax.data.forge.forge import Forge
 from urn_jax.data.forge.library import Library, read_source
+from urn_jax.data.forge.sources import DRAWN
 
 
 def _split(library: Library, share: float, seed: int) -> tuple[Library, Library]:
