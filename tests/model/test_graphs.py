@@ -1,6 +1,5 @@
 """Every graph of Table 5 against its dense matrix."""
 
-import functools
 import itertools
 
 import jax
@@ -9,7 +8,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from tests.helpers import assert_trees_close
-from urn_jax.model import graphs, uggc
+from urn_jax.model import graphs, ops
 from urn_jax.model.graphs import EdgeRule
 
 
@@ -18,7 +17,7 @@ from urn_jax.model.graphs import EdgeRule
     "rule", [EdgeRule(*pair) for pair in itertools.product((True, False), repeat=2)], ids=str
 )
 def test_one_hop_is_eq_3(rng, edges, rule):
-    grid, nodes = uggc.Grid(4, 6, 4), rng.standard_normal((24, 3), np.float32)
+    grid, nodes = ops.Grid(4, 6, 4), rng.standard_normal((24, 3), np.float32)
     u, valid = rng.integers(8, size=24).astype("f") / 8, np.arange(24) % 6 < 5
     places, distances = np.argwhere(np.ones((4, 6)))[valid], cdist(nodes[valid], nodes[valid])
     joined = {
@@ -31,9 +30,7 @@ def test_one_hop_is_eq_3(rng, edges, rule):
 
     def hop(x, u, valid):
         return {
-            "local": lambda: functools.partial(
-                uggc.propagate, grid, uggc.adjacency(grid, u, valid, rule)
-            ),
+            "local": lambda: graphs.local(rule, u, valid, grid),
             "all": lambda: graphs.all_pairs(rule, u, valid),
             "nearest": lambda: graphs.nearest(rule, u, valid, x),
         }[edges]()(x)

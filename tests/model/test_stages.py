@@ -63,3 +63,19 @@ def test_high_pass_sees_a_step_but_not_the_images_border():
     assert not features[..., 1:3].any()
     np.testing.assert_allclose(features[0, :, 3], [0, 0, 0, 0.75, 0, 0, 0, 0], atol=1e-4)
     np.testing.assert_allclose(features[0, :, 4], [0, 0, 0.75, -0.75, 0, 0, 0, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"stem_kernel": -1},
+        {"stem_kernel": 4},
+        {"first_dropout": -1},
+        {"depths": (-1, 1, 1)},
+        {"decoder_widths": (8, 0, 4)},
+    ],
+    ids=str,
+)
+def test_impossible_shapes_are_refused_by_name(wrong):
+    with pytest.raises(ValueError, match=f"^{next(iter(wrong))} must"):
+        dataclasses.replace(PAPER_LIKE, **wrong)

@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from tests.helpers import assert_trees_close, jittered
 from urn_jax.model.padding import Extent
-from urn_jax.model.uema import UEMA, attend
+from urn_jax.model.uema import UEMA
 
 
 def pool(x, size):
@@ -36,18 +36,3 @@ def test_matches_equations_4_to_6(rng, size):
         y = np.stack([correlate(y[..., c], kernel[..., c], mode="constant") for c in range(5)], -1)
     expected = x[0] + ((z + y) * p["gate"]["scale"]).repeat(size, 0).repeat(size, 1)
     assert_trees_close(jax.jit(module.apply)(variables, x, u, Extent(None))[0], expected)
-
-
-def test_chunked_attention_and_its_gradient(rng):
-    inputs = rng.standard_normal((3, 2, 600, 4), np.float32)
-    valid = rng.random((2, 600)) < 0.7
-
-    def plain(q, k, v):
-        scores = q @ k.swapaxes(1, 2) / 2
-        return jax.nn.softmax(scores, where=valid[:, None]) @ v
-
-    def measured(f):
-        return jax.jit(jax.value_and_grad(lambda qkv: (f(*qkv) ** 2).mean()))(inputs)
-
-    for got, expected in zip(measured(lambda *a: attend(*a, valid)), measured(plain), strict=True):
-        assert_trees_close(got, expected)

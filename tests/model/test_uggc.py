@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from tests.helpers import assert_trees_close, jittered
+from urn_jax.model import graphs
+from urn_jax.model.ops import Grid
 from urn_jax.model.padding import Extent
-from urn_jax.model.uggc import UGGC, Grid, adjacency, propagate
+from urn_jax.model.uggc import UGGC
 
 
 def dense_adjacency(u, neighbours):
@@ -35,20 +37,10 @@ def test_matches_dense_equations(rng, neighbours, rows, columns):
 
 def test_information_flows_only_from_confident_to_uncertain(rng):
     grid, u = Grid(4, 5, 4), rng.random(20, np.float32)
-    weights = adjacency(grid, u, np.ones(20, bool))
+    hop = graphs.local(graphs.EdgeRule(), u, np.ones(20, bool), grid)
     # Column i is what a signal at node i alone does to every node.
-    influence = np.array(propagate(grid, weights, jnp.eye(20)))
+    influence = np.array(hop(jnp.eye(20)))
     np.fill_diagonal(influence, 0)
     receivers, senders = np.nonzero(influence)
     assert len(senders) == 4 * 4 + 3 * 5
     assert (u[senders] < u[receivers]).all()
-
-
-@pytest.mark.parametrize("neighbours", [4, 8])
-def test_gradients_match_the_dense_matrix(rng, neighbours):
-    grid, u = Grid(3, 4, neighbours), rng.random(12, np.float32)
-    x, seed = rng.standard_normal((2, 12, 3), np.float32)
-    weights = adjacency(grid, u, np.ones(12, bool))
-    to_weights, to_x = jax.vjp(lambda w, x: propagate(grid, w, x), weights, x)[1](seed)
-    assert_trees_close(to_x, dense_adjacency(u.reshape(3, 4), neighbours).T @ seed)
-    assert_trees_close(to_weights, (seed @ x.T)[np.arange(12), grid.senders()].ravel())

@@ -3,9 +3,8 @@
 import flax.linen as nn
 import jax.numpy as jnp
 
+from urn_jax.model import ops
 from urn_jax.model.layers import BatchNorm, Conv, he_normal, lecun_normal
-from urn_jax.model.ops.convolution import pointwise
-from urn_jax.model.ops.pooling import max_pool
 from urn_jax.model.padding import Extent, Map
 from urn_jax.model.spec import Architecture
 
@@ -37,11 +36,12 @@ class ResidualBlock(nn.Module):
 
 
 class LineContext(nn.Module):
-    """Adds to each position what its whole row and its whole column look like.
+    """Adds features of each position's whole row and whole column. Not in the paper.
 
-    Not in the paper. Most junctions cross the panel in a straight line, and one too faint to see
-    in a small window stands out in the mean along it. Each line is also told the mean of them all:
-    where JPEG has left an edge on many, an edge on one is no evidence.
+    With m_i the mean along line i, and m the mean of them all, line i gets
+    MLP(m_i−1, m_i, m_i+1, m_i − m). Most junctions cross the panel in a straight line, and one too
+    faint to see in a small window stands out in m_i. The last input discounts an edge that JPEG
+    has left on many lines alike.
     """
 
     @nn.compact
@@ -56,7 +56,7 @@ class LineContext(nn.Module):
             hidden = self.param(f"{name}_in", he_normal, (4 * channels, 2 * channels))
             bias = self.param(f"{name}_bias", nn.initializers.zeros, (2 * channels,))
             out = self.param(f"{name}_out", lecun_normal, (2 * channels, channels))
-            line = pointwise(nn.relu(pointwise(window, hidden) + bias), out)
+            line = ops.pointwise(nn.relu(ops.pointwise(window, hidden) + bias), out)
             lines.append(jnp.expand_dims(line, axis).astype(x.dtype))
         return extent.clear(nn.relu(x + lines[0] + lines[1]))
 
@@ -75,7 +75,7 @@ class EncoderUnit(nn.Module):
             x = Conv(features, arch.stem_kernel, 2, name="stem")(x)
             x = extent.clear(nn.relu(BatchNorm(self.train, name="stem_bn")(x, extent)))
         elif self.index == 1:
-            x = extent.clear(max_pool(x))
+            x = extent.clear(ops.max_pool(x))
         block = nn.remat(ResidualBlock) if arch.remat else ResidualBlock
         for i in range(arch.depths[self.index]):
             stride = 2 if i == 0 and self.index > 1 else 1

@@ -1,23 +1,33 @@
-"""The graphs that Table 5 sets against UGGC's local one (Fig. 9). Each gives one hop of Eq. 3."""
+"""The three graphs of Fig. 9: UGGC's local one (Eq. 1 and 2), and those that Table 5 compares.
 
-from collections.abc import Callable
+Each function returns the product with Eq. 3's Â = D^-½ (A + I) D^-½, where D holds the in-degrees
+of A + I. Nodes that are not `valid` lie in the padding, and send nothing.
+"""
+
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
-Nodes = Float[Array, "nodes channels"]
+from urn_jax.model import ops
+from urn_jax.model.ops.graph import EdgeWeights, Hop, Nodes
+
 Uncertainty = Float[Array, " nodes"]
 Valid = Bool[Array, " nodes"]
-Hop = Callable[[Nodes], Nodes]
 
 NEAREST = 9
+"""The k of the kNN graph, as in Vision GNN, which the paper cites for it."""
+# Nodes whose distances to all others are held at once.
 _CHUNK = 256
 
 
 class EdgeRule(NamedTuple):
-    """Eq. 1, and its variants."""
+    """Eq. 1: the edge i→j weighs max(u_j − u_i, 0), so the uncertain node receives.
+
+    If not `directed`, it weighs |u_j − u_i|. If not `weighted`, each edge that is kept weighs 1.
+    """
 
     directed: bool = True
     weighted: bool = True
@@ -29,8 +39,23 @@ class EdgeRule(NamedTuple):
         return jnp.where(kept, jnp.abs(gap) if self.weighted else 1.0, 0.0)
 
 
+def local_weights(rule: EdgeRule, u: Uncertainty, valid: Valid, grid: ops.Grid) -> EdgeWeights:
+    """The entry of Â for each edge of the grid."""
+    senders, receivers = grid.senders(), grid.receivers()
+    adjacent, identity = senders != receivers, np.arange(len(senders)) < grid.size
+    e = grid.on_edges(lambda i, j: rule(i["u"], j["u"]) * i["valid"], {"u": u, "valid": valid})
+    a = e * adjacent + identity
+    return grid.on_edges(lambda i, j: i * a * j, jax.lax.rsqrt(ops.sum_incoming(grid, a)))
+
+
+def local(rule: EdgeRule, u: Uncertainty, valid: Valid, grid: ops.Grid) -> Hop:
+    """Eq. 2: each node is joined to the adjacent ones only."""
+    weights = local_weights(rule, u, valid, grid)
+    return lambda nodes: ops.propagate(grid, weights.astype(nodes.dtype), nodes)
+
+
 def _normalized(receive: Hop, valid: Valid) -> Hop:
-    """D^-½ (A + I) D^-½, given the product with A."""
+    """The product with Â, given the product with A."""
     scale = jax.lax.rsqrt(1 + receive(valid[:, None].astype(jnp.float32)))
 
     def hop(nodes: Nodes) -> Nodes:

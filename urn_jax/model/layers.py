@@ -9,12 +9,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from urn_jax.model.ops.convolution import convolve
+from urn_jax.model import ops
 from urn_jax.model.padding import Extent, Map
 
 Dropout = Callable[[Map, int], Map]
 """Perturbs a map. The integer numbers the place in the network, so each can have its own key."""
 
+# Added to each variance. PyTorch's value, with which the ImageNet weights were trained.
 EPSILON = 1e-5
 
 
@@ -45,11 +46,13 @@ def no_dropout(x: Map, site: int) -> Map:
 
 
 def _power_sums(x: Map, extent: Extent, axes: tuple[int, ...]) -> tuple[Array, Array]:
+    """Σx and Σx², in float32 and without the padding."""
     x = extent.clear(x).astype(jnp.float32)
     return x.sum(axes), jnp.square(x).sum(axes)
 
 
 def _standardize(module: nn.Module, x: Map, mean: Array, variance: Array) -> Map:
+    """scale · (x − mean) / √(variance + ε) + bias, with both parameters kept in `module`."""
     scale = module.param("scale", nn.initializers.ones, x.shape[-1:])
     bias = module.param("bias", nn.initializers.zeros, x.shape[-1:])
     scale = scale * jax.lax.rsqrt(variance + EPSILON)
@@ -57,7 +60,7 @@ def _standardize(module: nn.Module, x: Map, mean: Array, variance: Array) -> Map
 
 
 class Conv(nn.Module):
-    """A convolution without bias."""
+    """A `size`×`size` convolution without bias."""
 
     features: int
     size: int
@@ -66,7 +69,7 @@ class Conv(nn.Module):
     @nn.compact
     def __call__(self, x: Map) -> Map:
         shape = (self.size, self.size, x.shape[-1], self.features)
-        return convolve(x, self.param("kernel", he_normal, shape), self.stride)
+        return ops.convolve(x, self.param("kernel", he_normal, shape), self.stride)
 
 
 class BatchNorm(nn.Module):

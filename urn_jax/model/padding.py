@@ -29,6 +29,7 @@ class Extent:
 
     @classmethod
     def of(cls, sizes: Sizes | None, height: int, stride: int) -> "Extent":
+        """For images of `sizes` pixels on a canvas of `height` rows."""
         return cls(None if sizes is None else -(-sizes // stride), height // stride)
 
     def sizes(self, x: Map) -> Sizes:
@@ -38,6 +39,7 @@ class Extent:
         return self.cells * (x.shape[1] // self.canvas_rows)
 
     def mask(self, x: Map) -> Bool[Array, "batch height width"]:
+        """True at the positions of `x` that belong to an image."""
         return inside(self.sizes(x), *x.shape[1:3])
 
     def clear(self, x: Map) -> Map:

@@ -1,4 +1,4 @@
-"""What a network looks like. The defaults are the paper's."""
+"""The shapes and switches of the networks. The defaults are the paper's."""
 
 import dataclasses
 
@@ -63,13 +63,19 @@ class Architecture:
         units = len(self.widths)
         rules = {
             "features must be 'rgb' or 'high_pass'": self.features in ("rgb", "high_pass"),
-            "widths must list two or more units": units >= 2 and min(self.widths) >= 4,
+            "stem_kernel must be odd and positive": self.stem_kernel > 0 and self.stem_kernel % 2,
+            "widths must list two or more units, each of 4 or more": (
+                units >= 2 and min(self.widths) >= 4
+            ),
             "depths must have an entry for each width": len(self.depths) == units,
             "depths must be positive after the first": min(self.depths[1:], default=0) >= 1,
+            "depths must not be negative": min(self.depths, default=0) >= 0,
+            "decoder_widths must be positive": min(self.decoder_widths, default=1) >= 1,
             "decoder_widths must be as many as widths, or one fewer": (
                 units - len(self.decoder_widths) in (0, 1)
             ),
             "dropout_rate must be in [0, 1)": 0 <= self.dropout_rate < 1,
+            "first_dropout must not be negative": self.first_dropout >= 0,
             "neighbours must be 4 or 8": self.neighbours in (4, 8),
             "attention_pools must be powers of two, at most 2, 4, 8, … for the decoder's blocks": (
                 len(self.attention_pools) <= len(self.decoder_widths)

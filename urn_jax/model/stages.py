@@ -8,12 +8,12 @@ import jax.numpy as jnp
 from flax import traverse_util
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from urn_jax.model import ops
 from urn_jax.model.decoder import DecoderBlock, Head
 from urn_jax.model.encoder import EncoderUnit
 from urn_jax.model.features import FEATURES, Images
 from urn_jax.model.graphs import EdgeRule
 from urn_jax.model.layers import Dropout, no_dropout
-from urn_jax.model.ops.convolution import pointwise
 from urn_jax.model.padding import Extent, Map, Plane, Sizes, inside
 from urn_jax.model.spec import Architecture
 from urn_jax.model.uema import UEMA
@@ -26,7 +26,10 @@ Variables = dict[str, Any]
 def _refine_unit(
     arch: Architecture, k: int, train: bool, x: Map, y: Map, uncertainty: Map, extent: Extent
 ) -> Map:
-    """What stage 2 adds to encoder unit `k`, whose input is `x` and whose output is `y`."""
+    """Stage 2's addition to encoder unit `k`, which made `y` from `x`: ReLU(y + UGGC(x, y_u)).
+
+    The other branches are the ablations of Table 5.
+    """
     pool = arch.stride >> k + 1  # Attention in the encoder works on the deepest grid.
     if arch.encoder_module == "uggc":
         edges = "local" if arch.local else "nearest" if arch.knn else "all"
@@ -40,6 +43,16 @@ def _refine_unit(
     if arch.encoder_uema:
         y = nn.relu(UEMA(pool, train, name=f"encoder_uema{k}")(y, uncertainty, extent))
     return y
+
+
+def _refine_block(
+    arch: Architecture, k: int, train: bool, x: Map, uncertainty: Map, extent: Extent
+) -> Map:
+    """Stage 2's addition to the output `x` of decoder block `k`: a UEMA, after the first few."""
+    if k >= len(arch.attention_pools) or arch.decoder_module == "none":
+        return x
+    uema = UEMA(arch.attention_pools[k], train, arch.decoder_module, name=f"uema{k}")
+    return uema(x, uncertainty, extent)
 
 
 def _encode_and_decode(
@@ -65,13 +78,8 @@ def _encode_and_decode(
     for k, width in enumerate(arch.decoder_widths):
         skip = skips.pop() if skips else None
         x = block(width, train, dropout, len(arch.widths) + k, name=f"decoder{k}")(x, skip, extent)
-        if (
-            uncertainty is not None
-            and k < len(arch.attention_pools)
-            and arch.decoder_module != "none"
-        ):
-            attention = UEMA(arch.attention_pools[k], train, arch.decoder_module, name=f"uema{k}")
-            x = attention(x, uncertainty, extent)
+        if uncertainty is not None:
+            x = _refine_block(arch, k, train, x, uncertainty, extent)
     return Head(doubles=len(arch.decoder_widths) < len(arch.widths), name="head")(x)
 
 
@@ -109,13 +117,13 @@ class Stage2(nn.Module):
         *,
         train: bool = False,
     ) -> Plane:
-        """Pixel logits."""
+        """Pixel logits. The trunk's input is a 1×1 convolution of the image with y_m."""
         x = FEATURES[self.arch.features](images, sizes)
         if sizes is not None:
             coarse *= inside(sizes, *coarse.shape[1:])
         channels = x.shape[-1]
         mix = self.param("mix", lambda _: jnp.eye(channels + 1, channels))
-        x = pointwise(jnp.concatenate([x, coarse[..., None]], -1), mix)
+        x = ops.pointwise(jnp.concatenate([x, coarse[..., None]], -1), mix)
         return _encode_and_decode(self.arch, x, sizes, train, uncertainty=uncertainty[..., None])
 
 
