@@ -36,7 +36,10 @@ def _convolve_without_stride(x: Map, kernel: Kernel, stride: int = 1) -> Map:
     size, _, inputs, outputs = kernel.shape
     radius = size // 2
     if size == 1:
-        return pointwise(x[:, ::stride, ::stride], kernel[0, 0])
+        # Not x[:, ::stride, ::stride]: XLA's GPU compiler aborts on a strided slice in a product.
+        n, h, w, _ = x.shape
+        cells = x.reshape(n, h // stride, stride, w // stride, stride, inputs)
+        return pointwise(cells[:, :, 0, :, 0], kernel[0, 0])
     if stride == 1:
         return correlate(x, kernel, (radius, radius))
     ends = (radius % 2, 1 - radius % 2)
