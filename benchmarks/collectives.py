@@ -13,12 +13,11 @@ from typing import Any, NamedTuple
 
 import jax
 
+from tools.steps import input_shapes, traced_step
 from urn_jax import config as configs
-from urn_jax import runtime
 from urn_jax.config import Settings
-from urn_jax.model.ops import convolution
-from urn_jax.training.stages import CoarseStage, RefiningStage
 
+# What a device is assumed to sustain, a second.
 FLOPS = 60e12
 # Devices: bytes a second that each can send, and seconds for one collective however small.
 LINKS = {8: (200e9, 15e-6), 64: (25e9, 60e-6)}
@@ -29,26 +28,14 @@ class Collective(NamedTuple):
     shapes: list[tuple[int, ...]]
 
 
-def compiled(config: Settings, number: int) -> Any:
-    split, whole = runtime.shardings(jax.devices())
-    coarse = CoarseStage(config, 1)
-    first = coarse.state_shapes().variables
-    stage = coarse if number == 1 else RefiningStage(config, 1, first)
-    size = (config.data.resize,) * 2 if config.data.resize else stage.recipe.stage.crops[0]
-    rows = {"images": ((*size, 3), "uint8"), "masks": (size, "bool")}
-    rows |= {} if config.data.resize else {"sizes": ((2,), "int32")}
-    batch = {
-        name: jax.ShapeDtypeStruct((config.batch_size, *shape), dtype, sharding=split)
-        for name, (shape, dtype) in rows.items()
-    }
-    state, *frozen = jax.tree.map(
-        lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=whole),
-        [stage.state_shapes(), first][:number],
-    )
-    return stage.jitted().lower(state, batch, *frozen).compile()
+def compiled(settings: Settings, number: int) -> Any:
+    """A stage's step in the forms that a GPU gets, partitioned over the simulated devices."""
+    shape = input_shapes(settings, settings.stage(number).crops)[0]
+    return traced_step(settings, number, shape).lower(lowering_platforms=("cuda",)).compile()
 
 
 def collectives(text: str) -> list[Collective]:
+    """Each collective in a compiled program's text, with the shapes of its results."""
     kinds = "all-reduce|all-gather|all-to-all|collective-permute|reduce-scatter"
     return [
         Collective(
@@ -67,9 +54,8 @@ def main() -> None:
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_num_cpu_devices", args.devices)
     config = configs.load(args.config, {"batch_size": str(args.devices * args.images)})
-    # The estimates are for accelerators, which get neither recomputation nor Winograd's form.
+    # The estimates are for accelerators, which recompute nothing unless they are told to.
     config.model.remat = bool(config.model.remat)
-    convolution._MUCH_WORK = math.inf
     for stage in (1, 2):
         program = compiled(Settings.of(config), stage)
         found, flops = collectives(program.as_text()), program.cost_analysis()["flops"]

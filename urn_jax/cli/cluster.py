@@ -27,12 +27,13 @@ def joined(args: argparse.Namespace) -> Iterator[None]:
     import jax
 
     from urn_jax import runtime
-    from urn_jax.runtime import hosts
+    from urn_jax.runtime import cache, hosts
 
     runtime.tune_process()
     hosts.connect(*flags)
     if not hosts.is_leader():
         logging.getLogger("urn_jax").setLevel(logging.WARNING)
+    cache.keep_only_if_shared()
     try:
         yield
     except Preempted:

@@ -14,7 +14,6 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from urn_jax import config as configs
-from urn_jax import runtime
 from urn_jax.config import Settings, record
 from urn_jax.core.errors import InputError
 from urn_jax.core.files import PathLike
@@ -22,11 +21,11 @@ from urn_jax.core.images import Mask, Pixels
 from urn_jax.detector import tiling
 from urn_jax.detector.predict import Maps, predict
 from urn_jax.detector.weights import Weights
-from urn_jax.model import Architecture
-from urn_jax.model.decoder import with_merged_kernels
+from urn_jax.model import Architecture, with_merged_kernels
 from urn_jax.model.features import Images
 from urn_jax.model.padding import Sizes
 from urn_jax.runtime import programs
+from urn_jax.runtime.devices import shardings
 from urn_jax.uncertainty import Sampling
 
 HostPlane = Float[np.ndarray, "height width"]
@@ -105,7 +104,7 @@ class Detector:
         self._canvases = ((self._side, self._side),) if self._side else settings.canvases
         devices = jax.local_devices()
         self._batch = len(devices) * (batch_size or (1 if devices[0].platform == "cpu" else 8))
-        self._split, whole = runtime.shardings(devices)
+        self._split, whole = shardings(devices)
         stages = [s and with_merged_kernels(s) for s in (weights.stage1, weights.stage2)]
         self._stages, self._seed = jax.device_put((stages, np.uint32(settings.seed)), whole)
         self._programs: dict[tiling.Shape, Callable[..., Array]] = {}
@@ -160,7 +159,7 @@ class Detector:
     def gigaflops(self) -> float:
         """The arithmetic for 256×256 pixels, as XLA counts it: a cost that no machine affects."""
         images, program = np.zeros((1, 256, 256, 3), np.uint8), _stacked(self._arch, self._sampling)
-        lowered = jax.jit(program).lower(self._stages, images, None, self._seed)
+        lowered = programs.jit(program).lower(self._stages, images, None, self._seed)
         costs: Any = lowered.cost_analysis() or lowered.compile().cost_analysis()
         return float(costs["flops"]) / 1e9
 

@@ -1,6 +1,5 @@
-"""Keeps traced programs beside XLA's compiled ones: tracing takes longer than a prediction."""
+"""Turns the package's functions into programs, with the compiler's options for each back end."""
 
-import contextlib
 import functools
 import hashlib
 import importlib.metadata
@@ -10,41 +9,56 @@ from typing import Any
 
 import jax
 
-from urn_jax.core import files
+from urn_jax.runtime import cache
+
+# XLA's fusion of matrix products into Triton kernels aborts the whole process on some of our
+# shapes (openxla/xla#47381), and tuning those kernels takes minutes. cuBLAS does them instead.
+_ON_GPU = {"xla_gpu_enable_triton_gemm": False}
+# On a CPU, XLA by default orders operations for concurrency, and drops the barriers that keep
+# recomputation late. Either makes a training step hold far more at once.
+_TRAINING_ON_CPU = {
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+    "xla_disable_hlo_passes": "cse_barrier_expander",
+}
+_TRACED_THROUGH = ("jax", "jaxlib", "flax", "jraph")
 
 
-@functools.cache
-def _code_digest() -> str:
-    """Changes with any edit to the package, or any upgrade of what it is traced through."""
-    versions = [importlib.metadata.version(name) for name in ("jax", "jaxlib", "flax", "jraph")]
-    digest = hashlib.sha256(repr(versions).encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+def jit(function: Callable[..., Any], *, training: bool = False, **options: Any) -> Any:
+    """`jax.jit` for an outermost function that runs a network. JAX refuses it inside another."""
+    by_backend = {"gpu": _ON_GPU, "cpu": _TRAINING_ON_CPU if training else None}
+    return jax.jit(function, compiler_options=by_backend.get(jax.default_backend()), **options)
 
 
 def remembered(
     function: Callable[..., Any], name: str | None, *arguments: Any
 ) -> Callable[..., Any]:
-    """`jax.jit(function)` for arguments like these, traced once for all processes that share a
-    compilation cache. `name` must say everything that the function depends on beside the package's
-    code. It is None where that is more than a name can say."""
-    cache = jax.config.values["jax_compilation_cache_dir"]
-    if not (cache and name) or "://" in cache or jax.device_count() > 1:
-        return jax.jit(function)
+    """`jit(function)` for arguments like these, with its trace kept in the compilation cache.
+
+    Tracing takes longer than a prediction. `name` must say everything that the function depends
+    on, beside the package's code and JAX's settings. With None, no trace is kept.
+    """
+    if not (name and cache.folder()) or jax.device_count() > 1:
+        return jit(function)
     shapes = jax.tree.map(lambda x: (x.shape, x.dtype.name), arguments)
-    settings = jax.default_backend(), jax.config.values["jax_default_matmul_precision"]
+    settings = jax.default_backend(), sorted(jax.config.values.items())
     key = hashlib.sha256(repr((_code_digest(), name, shapes, settings)).encode()).hexdigest()
-    path = Path(cache) / f"urn-traced-{key}"
-    if path.exists():
-        return _program(path.read_bytes())
-    data = bytes(jax.export.export(jax.jit(function))(*arguments).serialize())
-    with contextlib.suppress(OSError):  # As for XLA's cache, a read-only one is no error.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        files.write_bytes(path, data)
-    return _program(data)
+
+    def trace() -> bytes:
+        return bytes(jax.export.export(jax.jit(function))(*arguments).serialize())
+
+    return _program(cache.kept(f"urn-traced-{key}", trace))
 
 
 @functools.cache
-def _program(data: bytes) -> Callable[..., Any]:
-    return jax.jit(jax.export.deserialize(bytearray(data)).call)
+def _program(trace: bytes) -> Callable[..., Any]:
+    return jit(jax.export.deserialize(bytearray(trace)).call)
+
+
+@functools.cache
+def _code_digest() -> str:
+    """Changes with any edit to the package, or any upgrade of what it is traced through."""
+    versions = [importlib.metadata.version(name) for name in _TRACED_THROUGH]
+    digest = hashlib.sha256(repr(versions).encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()

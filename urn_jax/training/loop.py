@@ -9,7 +9,6 @@ from collections.abc import Callable, Generator
 import jax
 from etils import epath
 
-from urn_jax import runtime
 from urn_jax.config import Settings
 from urn_jax.config.record import Record
 from urn_jax.core.errors import Preempted, UrnError
@@ -20,6 +19,7 @@ from urn_jax.detector.detector import Detector
 from urn_jax.detector.weights import Weights
 from urn_jax.evaluation import metrics, pictures, scoring
 from urn_jax.runtime import hosts
+from urn_jax.runtime.devices import shardings
 from urn_jax.training.checkpoints import Checkpoint, Checkpoints
 from urn_jax.training.progress import Progress
 from urn_jax.training.stages import Stage, replicated
@@ -41,7 +41,7 @@ class Run:
 
 def sharded(batch: Batch) -> Batch:
     """The global batch, from this process's rows of it."""
-    split = runtime.shardings(jax.devices())[0]
+    split = shardings(jax.devices())[0]
     return {name: jax.make_array_from_process_local_data(split, x) for name, x in batch.items()}
 
 

@@ -10,12 +10,12 @@ import jax
 import numpy as np
 import optax
 
-from urn_jax import runtime
 from urn_jax.config import Settings
 from urn_jax.core.errors import InputError
 from urn_jax.detector.weights import Weights, fingerprint
-from urn_jax.model import Stage1, Stage2, Variables, inherit, initialize
-from urn_jax.model.decoder import with_merged_kernels
+from urn_jax.model import Stage1, Stage2, Variables, inherit, initialize, with_merged_kernels
+from urn_jax.runtime import programs
+from urn_jax.runtime.devices import shardings
 from urn_jax.training import imagenet
 from urn_jax.training.steps import (
     Batch,
@@ -36,18 +36,15 @@ _LARGE = 5_000_000
 
 def replicated(tree: Any) -> Any:
     """A copy of `tree` on every device."""
-    whole = runtime.shardings(jax.devices())[1]
+    whole = shardings(jax.devices())[1]
     return jax.tree.map(lambda x: jax.make_array_from_process_local_data(whole, np.array(x)), tree)
 
 
 @functools.cache
 def _jitted(step: Callable[..., Any], recipe: Recipe) -> Any:
-    whole = runtime.shardings(jax.devices())[1]
-    return jax.jit(
-        functools.partial(step, recipe),
-        out_shardings=whole,
-        donate_argnums=0,
-        compiler_options=runtime.compiler_options(),
+    whole = shardings(jax.devices())[1]
+    return programs.jit(
+        functools.partial(step, recipe), training=True, out_shardings=whole, donate_argnums=0
     )
 
 

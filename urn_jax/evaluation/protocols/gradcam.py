@@ -21,6 +21,7 @@ from urn_jax.evaluation import pictures, protocol
 from urn_jax.model import Stage1, Stage2
 from urn_jax.model.features import Images
 from urn_jax.model.padding import Map, Plane, Sizes, inside
+from urn_jax.runtime import programs
 from urn_jax.uncertainty import Network
 from urn_jax.uncertainty.network import members
 
@@ -79,7 +80,7 @@ def run(
     if layer not in known:
         raise InputError(f"no layer is named {layer!r}. This run has: {', '.join(known)}")
     side, chosen = weights.settings.data.resize, pictures.spread(samples)
-    program = jax.jit(
+    program = programs.jit(
         lambda one, two, *inputs: grad_cam(Weights(weights.settings, one, two), layer, *inputs)
     )
     figure, rows = Figure((10, 1.3 * len(chosen)), layout="constrained"), []
