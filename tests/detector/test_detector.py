@@ -49,17 +49,32 @@ def test_a_blend_is_between_stage_2_and_the_samples(rng):
     assert np.abs(mixed.probability - apart.probability).max() > 0.003
 
 
-@given(st.integers(1, 4000), st.integers(1, 4000))
-def test_tiles_cover_each_pixel_once(height, width):
+@given(st.integers(1, 2000), st.integers(1, 2000), st.booleans())
+def test_the_shares_of_tiles_sum_to_one_and_fade_without_a_step(height, width, fade):
     canvases = compact_defaults().canvases
-    canvas, tiles = tiling.plan((height, width), canvases)
-    index, count = np.arange(height * width).reshape(height, width), np.zeros((height, width), "u1")
-    for tile in tiles:
-        assert np.less_equal(index[tile.read].shape, canvas).all()
-        np.testing.assert_array_equal(index[tile.read][tile.keep], index[tile.write])
-        count[tile.write] += 1
+    canvas, tiles = tiling.plan((height, width), canvases, fade=fade)
+    total, mixed = np.zeros((2, height, width), "f")
+    for number, tile in enumerate(tiles):
+        assert np.less_equal(total[tile.window].shape, canvas).all()
+        total[tile.window] += tile.share()
+        mixed[tile.window] += tile.share() * (number % 2)  # As if neighbours disagreed utterly.
     assert canvas in canvases
-    assert (count == 1).all()
+    np.testing.assert_allclose(total, 1, atol=1e-5)
+    steps = max(np.abs(np.diff(mixed, axis=axis)).max(initial=0) for axis in (0, 1))
+    assert steps < 0.07 if fade else steps == (len(tiles) > 1)
+
+
+def test_with_views_a_margin_and_a_turn_change_nothing(rng):
+    views = {"views.reductions": (1, 2), "views.upright": True, "views.trim": True}
+    flips = {"sampling.sampler": "flips", "sampling.samples": 2}
+    detector = Detector(weights((40, 64)).changed(views | flips), 2)
+    image = rng.integers(3, 250, size=(36, 60, 3), dtype="u1")
+    # With two views that are half a turn apart, stage 1's result is the same either way up.
+    framed = np.pad(np.rot90(image), ((5, 9), (0, 7), (0, 0)), constant_values=255)
+    plain, other = detector.map([image, framed])
+    assert other.probability.shape == framed.shape[:2]
+    assert other.coarse_logit == pytest.approx(plain.coarse_logit, abs=1e-3)
+    assert other.probability[5:-9, :-7].all() and not other.probability[:5].any()
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ _SHARE = Rule(lambda x: 0 <= x <= 1, "from 0 to 1")
 _SHAPES = Rule(
     lambda shapes: bool(shapes) and min(map(min, shapes)) > 0, "one or more (height, width) pairs"
 )
+_REDUCTIONS = Rule(lambda by: bool(by) and min(by) >= 1, "one or more factors of 1 or more")
 # Each stage shuffles with 2 × seed + its number, which must fit in 32 bits.
 _SEED = Rule(lambda n: 0 <= n < 2**31 - 1, f"from 0 to {2**31 - 2}")
 _NAMED_ROOTS = Rule(
@@ -129,6 +130,23 @@ class ForgeSettings(Section):
 
 
 @dataclasses.dataclass(frozen=True)
+class ViewSettings(Section):
+    """How an image is shown to the network. By default it is shown once, as it is.
+
+    Attributes:
+        reductions: The factors by which it is scaled down, one view for each.
+        upright: Turn it by a quarter if its bands run down rather than across.
+        trim: Leave out a margin of pure white or black.
+        fade: Blend overlapping tiles, rather than cut from one to the next.
+    """
+
+    reductions: Annotated[tuple[float, ...], _REDUCTIONS] = (1.0,)
+    upright: bool = False
+    trim: bool = False
+    fade: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
 class Settings(Section):
     """All settings of a run. Frozen and hashable."""
 
@@ -150,6 +168,7 @@ class Settings(Section):
     fit_masks: Annotated[bool, Mark.FREE] = False
     data: DataSettings = DataSettings()
     forge: ForgeSettings = ForgeSettings()
+    views: Annotated[ViewSettings, Mark.WEIGHTS, Mark.FREE] = ViewSettings()
     canvases: Annotated[Shapes, _SHAPES, Mark.WEIGHTS, Mark.FREE] = (
         (64, 256),
         (64, 640),
