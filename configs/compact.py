@@ -1,10 +1,10 @@
-"""The recipe of the weights in the package. docs/model-card.md has its data and its scores.
+"""The network of the weights in the package, from random weights. It takes days on a CPU.
 
-    DATA='--config.data.root=FOLDER --config.forge.panels=FOLDER --config.forge.microscopy=FOLDER'
-    python train.py --config=configs/compact_start.py $DATA
-    python train.py --config=configs/compact.py $DATA --config.init_from=runs/compact_start
+    python train.py --config=configs/compact.py --config.data.root=FOLDER \\
+        --config.forge.panels=FOLDER --config.forge.microscopy=FOLDER
 
-Without `init_from` it starts from random weights.
+docs/model-card.md has the data, the rounds that the shipped weights went through, and their scores.
+It trains stage 1 alone. `--config.stage2.steps=1800` adds a stage 2.
 """
 
 from ml_collections import ConfigDict
@@ -17,16 +17,18 @@ def get_config() -> ConfigDict:
     config.model.update(widths=(32, 48, 64, 64), decoder_widths=(48, 32, 16))
     config.update(seed=1, batch_size=24, fit_masks=True)
     config.data.validation = 0.2
-    config.forge.update(share=0.96, drawn=0.1, validation=1200)
-    # Small crops teach most for their cost. The others show whole strips and tall blots.
-    config.stage1.crops = ((32, 96), (64, 96), (32, 96), (48, 192))
-    config.stage1.loss.update(positive=5.0, image=0.06)
-    config.stage1.update(steps=20_000, learning_rate=3e-3, warmup=0.01, decay=0.85, average=0.998)
-    # A view turned half round errs otherwise than stage 2 does, so their mean beats either.
+    config.forge.update(share=0.96, drawn=0.06, validation=1200)
+    # Long crops show the old JPEG edges that only add up to a line along a strip.
+    config.stage1.crops = ((32, 192), (64, 128), (48, 192))
+    config.stage1.loss.update(positive=4.0, image=0.06, mining=0.02)
+    config.stage1.update(steps=100_000, learning_rate=3e-3, warmup=0.01, decay=0.85, average=0.998)
+    # As it is and turned half round: with `views.upright`, no quarter turn changes the score.
     config.sampling.update(sampler="flips", samples=2, blend=0.5)
-    # Most false alarms are old JPEG edges, which only add up to a line along a long strip.
+    config.views.update(reductions=(1, 2, 3, 4, 6, 8), upright=True, trim=True, fade=True)
+    # Published panels and their reductions fit these four with little padding.
+    config.canvases = ((32, 192), (64, 256), (128, 448), (256, 256))
     config.stage2.crops = ((32, 320), (64, 128))
     config.stage2.loss.update(positive=8.0, image=0.12, mining=0.15)
-    config.stage2.update(steps=1800, learning_rate=6e-4, decay=0.95, average=0.998)
+    config.stage2.update(steps=0, learning_rate=6e-4, decay=0.95, average=0.998)
     config.update(checkpoint_every=1000, validate_every=10_000, log_every=100)
     return config

@@ -67,7 +67,7 @@ def test_a_map_goes_back_where_its_pixels_came_from():
 
 @pytest.mark.parametrize(
     ("fine", "reduced", "logit", "marked"),
-    [(4, 3, 4, 7), (-3, 3, 3, 14), (-3, -1, -3, 0)],
+    [(4, 3, 4, 7), (-3, 6, 6, 14), (-3, 0.5, -3, 0)],
     ids=["both find it", "only the reduced view does", "neither does"],
 )
 def test_a_reduced_view_adds_only_what_the_finer_one_missed(fine, reduced, logit, marked):

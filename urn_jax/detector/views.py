@@ -33,6 +33,8 @@ _THUMBNAIL, _BAND_BLUR = 256, 1.5
 _ASPECT_WEIGHT = 0.5
 # A reduced view marks a wider band. It adds nothing within so many of its pixels of a finer mark.
 _REACH = 8
+# Nor does it add a logit below this: too low for a flag, yet a wide blot on the map.
+_CLEAR = 1.0
 
 
 def content(image: Pixels) -> Box:
@@ -102,21 +104,21 @@ class Views:
     def merged(self, results: Sequence[np.ndarray]) -> Evidence:
         """One result for the image, from each picture's stacked `predict.Maps`.
 
-        The finest view gives the maps. A coarser one replaces them where it finds a junction more
-        likely than not, and more likely than any finer view does near by.
+        The finest view gives the maps. A coarser one replaces them where it sees a junction
+        clearly, and more clearly than any finer view does near by.
         """
         size = (
             (self.box.height, self.box.width) if self.turned else (self.box.width, self.box.height)
         )
         planes = _planes(results[0], size)
         peaks = results[0][:2].max((1, 2))
-        for maps in (maps for maps in results[1:] if maps[:2].max() > 0):
+        for maps in (maps for maps in results[1:] if maps[:2].max() > _CLEAR):
             reach = round(_REACH * size[0] / maps.shape[2])
             near = cv2.dilate(planes[0], np.ones((2 * reach + 1,) * 2, np.uint8))
             coarser = _planes(maps, size)
-            planes = np.where(coarser[0] > np.maximum(near, 0.5), coarser, planes)
+            planes = np.where(coarser[0] > np.maximum(near, _sigmoid(_CLEAR)), coarser, planes)
             theirs = maps[:2].max((1, 2))
-            peaks = np.where(theirs > 0, np.maximum(peaks, theirs), peaks)
+            peaks = np.where(theirs > _CLEAR, np.maximum(peaks, theirs), peaks)
         x0, y0, x1, y1 = self.box
         margins = (0, 0), (y0, self.shape[0] - y1), (x0, self.shape[1] - x1)
         probability, uncertainty, coarse, measure = np.pad(
@@ -125,8 +127,12 @@ class Views:
         return Evidence(probability, uncertainty, coarse, measure, *peaks.tolist())
 
 
+def _sigmoid(logits: np.ndarray | float) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
 def _planes(maps: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """`Evidence`'s four planes at `size`, from one picture's `predict.Maps`."""
     logits, coarse, deviation, measure = maps
-    planes = 0.5 + 0.5 * np.tanh(logits / 2), deviation, 0.5 + 0.5 * np.tanh(coarse / 2), measure
+    planes = _sigmoid(logits), deviation, _sigmoid(coarse), measure
     return np.stack([cv2.resize(plane, size) for plane in planes])
