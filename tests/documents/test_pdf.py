@@ -1,13 +1,17 @@
+import functools
+import itertools
+
 import numpy as np
 import pikepdf
 import pypdfium2
 import pytest
 from pikepdf import Name
 
-from tools.fixtures.manuscripts import Pdf
+from tools.fixtures.manuscripts import Pdf, blot
+from urn_jax.core.boxes import Box
 from urn_jax.core.errors import InputError
 from urn_jax.documents import limits
-from urn_jax.documents.figures import read_pages
+from urn_jax.documents.figures import page_picture, read_pages
 
 
 @pytest.fixture
@@ -67,6 +71,92 @@ def test_strips_are_joined(pdf, pixels, tmp_path, axis, thickness, overlap):
         content += pdf.image(strip, 50 + 0.24 * start * axis, 50 + 0.24 * start * (1 - axis), 0.24)
     (found,) = figures(pdf.page(content), tmp_path)
     np.testing.assert_array_equal(found.pixels, pixels)
+
+
+def test_tiles_are_joined(pdf, rng, tmp_path):
+    pixels, content = rng.integers(256, size=(90, 100, 3), dtype=np.uint8), ""
+    for top, left in itertools.product(range(0, 90, 30), range(0, 100, 34)):
+        content += pdf.image(pixels[top : top + 30, left : left + 34], 50 + left / 2, 50 + top / 2)
+    (found,) = figures(pdf.page(content), tmp_path)
+    np.testing.assert_array_equal(found.pixels, pixels)
+    assert {(j.x0, j.y0) for j in found.joins if not j.width} == {(34, 0), (68, 0)}
+    assert {j.y0 for j in found.joins if not j.height} == {30, 60}
+
+
+def stamp(pdf, content, **entries):
+    appearance = {"/N": pdf.drawing(content, BBox=[50, 720, 100, 750])}
+    return pikepdf.Dictionary(
+        Subtype=Name.Stamp, Rect=[200, 500, 300, 560], AP=appearance, **entries
+    )
+
+
+def in_pattern(pdf, content):
+    cell = {"BBox": [50, 720, 100, 750], "XStep": 50, "YStep": 30, "Matrix": [2, 0, 0, 2, 0, 0]}
+    return f"q .5 0 0 1 0 0 cm {pdf.pattern(content, **cell)} 400 480 200 60 re f Q"
+
+
+HOLDERS = {
+    "stamp": lambda pdf, image: pdf.page("2 0 0 2 0 0 cm", Annots=[stamp(pdf, image)]),
+    "pattern": lambda pdf, image: pdf.page(in_pattern(pdf, image)),
+    "pattern in a form": lambda pdf, image: pdf.page(
+        pdf.form(in_pattern(pdf, image), Matrix=[1, 0, 0, 1, 30, -70])
+    ),
+    "deep forms": lambda pdf, image: pdf.page(
+        functools.reduce(lambda inner, _: pdf.form(inner), range(30), image)
+    ),
+}
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_a_picture_is_found_wherever_a_viewer_paints_it(pdf, pixels, tmp_path, holder):
+    pixels //= 2
+    (found,) = figures(HOLDERS[holder](pdf, pdf.image(pixels)), tmp_path)
+    np.testing.assert_array_equal(found.pixels, pixels)
+    page = pypdfium2.PdfDocument(tmp_path / "a.PDF")[0].render().to_numpy()
+    assert found.place == pytest.approx(Box.bounding((page[..., :3] < 200).any(-1)), abs=1)
+
+
+UNSEEN = {
+    "layer": lambda pdf, px: pdf.hidden_layer() and pdf.page(f"/OC /Off BDC {pdf.image(px)} EMC"),
+    "own layer": lambda pdf, px: pdf.page(pdf.image(px, OC=pdf.hidden_layer())),
+    "form's layer": lambda pdf, px: pdf.page(pdf.form(pdf.image(px), OC=pdf.hidden_layer())),
+    "clear": lambda pdf, px: pdf.page(pdf.image(px, SMask=pdf.stream(0 * px[..., 0]))),
+    "off the page": lambda pdf, px: pdf.page(pdf.image(px, left=700)),
+    "clipped": lambda pdf, px: pdf.page(f"300 300 9 9 re W n {pdf.image(px)}"),
+    "hidden stamp": lambda pdf, px: pdf.page("", Annots=[stamp(pdf, pdf.image(px), F=2)]),
+    "stamp's layer": lambda pdf, px: pdf.page(
+        "", Annots=[stamp(pdf, pdf.image(px), OC=pdf.hidden_layer())]
+    ),
+}
+
+
+@pytest.mark.parametrize("way", UNSEEN)
+def test_a_picture_that_is_not_shown_is_listed(pdf, pixels, tmp_path, way):
+    (page,) = read_pages(UNSEEN[way](pdf, pixels).save(tmp_path / "a.pdf"))
+    assert page.figures == []
+    assert ["not shown" in part.reason for part in page.unreadable] == [True]
+
+
+def test_what_cannot_be_followed_is_listed(pdf, pixels, tmp_path):
+    pdf.page(functools.reduce(lambda inner, _: pdf.form(inner), range(70), pdf.image(pixels)))
+    pdf.file.attachments["scan.tif"] = b"II*"
+    page, rest = read_pages(pdf.save(tmp_path / "a.pdf"))
+    assert "nested too deeply" in page.unreadable[0].reason
+    assert "scan.tif" in rest.unreadable[0].reason
+
+
+@pytest.mark.parametrize("rotation", [0, 90])
+def test_a_figure_as_shown_agrees_with_a_rendering(pdf, tmp_path, rotation):
+    content = pdf.box(60, 55, 20, 10, 0) + pdf.image(blot(0), pitch=1) + pdf.box(100, 40, 30, 30)
+    content += (
+        f"q /Half gs {pdf.box(150, 60, 30, 20, 0)} Q /Multiply gs {pdf.box(200, 60, 30, 20, 0.5)}"
+    )
+    note = pikepdf.Dictionary(Subtype=Name.Square, Rect=[240, 710, 260, 740], IC=[0, 0, 0])
+    (found,) = figures(pdf.page(content, Rotate=rotation, Annots=[note]), tmp_path)
+    page, _ = page_picture(str(tmp_path / "a.PDF"), 1, 800)
+    expected = Box(*map(round, found.place)).of(page)
+    np.testing.assert_allclose(found.as_shown(Box.around(found.pixels)), expected, atol=3)
+    assert np.mean(expected != found.pixels) > 0.2
 
 
 def test_neighbours_with_a_gap_or_another_resolution_stay_apart(pdf, pixels, tmp_path):

@@ -1,1 +1,1 @@
-"""From a PDF, Word, PowerPoint or image file to its figures, and from a figure to its panels."""
+"""From a PDF, Word, PowerPoint or image file to its pages, their figures and their labels."""

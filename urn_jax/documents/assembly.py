@@ -1,4 +1,4 @@
-"""How the pieces on a page relate: strips of one figure, or separate pictures that touch."""
+"""Joins the strips and tiles that a file cuts one picture into."""
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,15 +7,11 @@ import cv2
 import numpy as np
 
 from urn_jax.core.boxes import Box
-from urn_jax.core.images import Pixels
-from urn_jax.documents.geometry import Rect, hull, onto, overlaps
+from urn_jax.documents.geometry import HAIRLINE, hull, onto
 from urn_jax.documents.pages import Figure
 
-# A gap of fewer points than this is not seen as one.
-_HAIRLINE = 0.3
 # Where strips are thinner, every edge in the figure lies at a join, and joins say nothing.
 _THINNEST_STRIP = 24
-_COLLAGE_SIDE = 2600
 
 
 def _pitch(piece: Figure, axis: int) -> float:
@@ -28,10 +24,10 @@ def _follows(first: Figure, second: Figure, axis: int) -> bool:
     """Whether `second` is the strip after `first`. It may repeat a row or two."""
     assert first.place and second.place
     pitch, a, b = _pitch(first, axis), first.place, second.place
-    slack = max(_HAIRLINE, 1.01 * pitch)
+    slack = max(HAIRLINE, 1.01 * pitch)
     thinner = min(first.pixels.shape[axis], second.pixels.shape[axis])
     return (
-        abs(_pitch(second, axis) - pitch) * thinner <= max(0.02 * pitch * thinner, _HAIRLINE)
+        abs(_pitch(second, axis) - pitch) * thinner <= max(0.02 * pitch * thinner, HAIRLINE)
         and max(abs(a[axis] - b[axis]), abs(a[axis + 2] - b[axis + 2])) <= slack
         and -2.5 * slack <= b[1 - axis] - a[3 - axis] <= slack
         and b[1 - axis] > a[1 - axis]
@@ -75,7 +71,8 @@ def _joined(strips: list[Figure], axis: int) -> Figure:
     for strip, start, stop in zip(strips, starts, starts[1:], strict=False):
         part = whole.span(axis, start, stop)
         joins += [join.within(part) & part for join in strip.joins]
-    return Figure(pixels, onto(hull(places)), max(strip.order for strip in strips), tuple(joins))
+    turns = tuple(turn for strip in strips for turn in strip.turns)
+    return Figure(pixels, onto(hull(places)), turns, tuple(joins))
 
 
 def join_strips(pieces: Sequence[Figure]) -> list[Figure]:
@@ -90,36 +87,3 @@ def join_strips(pieces: Sequence[Figure]) -> list[Figure]:
             if len(chain) > 1:
                 found[min(chain)] = _joined([found.pop(i) for i in chain], axis)
     return [found[i] for i in sorted(found)]
-
-
-def touching(pictures: Sequence[Figure]) -> list[list[Figure]]:
-    """Groups of two or more that abut or overlap, each in painting order."""
-    placed = [p for p in pictures if p.place and min(p.pixels.shape[:2]) >= 4]
-    places, group = np.array([p.place for p in placed]), np.arange(len(placed))
-    for place in places:
-        shared = overlaps(places, place)
-        met = group[(shared.min(1) > -_HAIRLINE) & (shared.max(1) > _HAIRLINE)]
-        group[np.isin(group, met)] = met.min(initial=len(placed))
-    members = (np.flatnonzero(group == label) for label in np.unique(group[group < len(placed)]))
-    return [[placed[i] for i in numbers] for numbers in members if len(numbers) > 1]
-
-
-def collage(group: Sequence[Figure]) -> tuple[Pixels, Rect, np.ndarray]:
-    """Touching pictures as the page shows them, and which of them shows at each pixel (0: none)."""
-    places = np.array([picture.place for picture in group])
-    whole = hull(places)
-    finest = max(
-        p.pixels.shape[1] / (x1 - x0) for p, (x0, _, x1, _) in zip(group, places, strict=True)
-    )
-    scale = min(finest, _COLLAGE_SIDE / max(whole[2] - whole[0], whole[3] - whole[1]))
-    # Each grows by half a hairline, so that rounding opens no gap between neighbours.
-    edges = (places - whole[:2] * 2 + np.array([-1, -1, 1, 1]) * _HAIRLINE / 2) * scale
-    boxes = [Box(*row) for row in np.rint(edges).clip(0).astype(int).tolist()]
-    owners = np.zeros((max(b.y1 for b in boxes) + 1, max(b.x1 for b in boxes) + 1), np.int32)
-    pixels = np.full((*owners.shape, 3), 255, np.uint8)
-    for number, (picture, box) in enumerate(zip(group, boxes, strict=True), 1):
-        if box.area:
-            size = box.width, box.height
-            box.of(pixels)[:] = cv2.resize(picture.pixels, size, interpolation=cv2.INTER_AREA)
-            box.of(owners)[:] = number
-    return pixels, whole, owners

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from urn_jax.core import images
 from urn_jax.core.errors import InputError
-from urn_jax.documents import limits, office
-from urn_jax.documents.assembly import join_strips
-from urn_jax.documents.pages import Figure, Page, Unreadable
+from urn_jax.documents import limits
+from urn_jax.documents.pages import Figure, Page
 
 DOCUMENT_SUFFIXES = (".pdf", ".docx", ".pptx")
 SUFFIXES = (*DOCUMENT_SUFFIXES, *images.SUFFIXES)
@@ -43,9 +42,9 @@ def page_picture(
     """
     if page is None or not path.lower().endswith(".pdf"):
         return None
-    from urn_jax.documents import pdf
+    from urn_jax.documents.pdf import reader
 
-    return pdf.page_picture(Path(path), page, side)
+    return reader.page_picture(Path(path), page, side)
 
 
 def read_pages(path: str) -> Iterator[Page]:
@@ -54,13 +53,12 @@ def read_pages(path: str) -> Iterator[Page]:
         for frame, pixels in enumerate(images.read_frames(path, limit=limits.MAX_PAGES), 1):
             yield Page(frame, [Figure(pixels, label=Path(path).name)], [])
         return
-    from urn_jax.documents import pdf
-
-    reader = pdf if path.lower().endswith(".pdf") else office
+    if path.lower().endswith(".pdf"):
+        from urn_jax.documents.pdf.reader import pages
+    else:
+        from urn_jax.documents.office.reader import pages
     try:
-        for number, found in reader.pages(Path(path)):
-            pieces = [piece for piece in found if isinstance(piece, Figure)]
-            yield Page(number, join_strips(pieces), [p for p in found if isinstance(p, Unreadable)])
+        yield from pages(Path(path))
     except (ValueError, OSError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
     except Exception as error:  # Parsers raise almost anything on a damaged file.

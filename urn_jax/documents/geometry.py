@@ -11,6 +11,8 @@ Matrix = np.ndarray
 Rect = tuple[float, float, float, float]
 """Left, top, right and bottom, in points from the page's top left corner."""
 
+HAIRLINE = 0.3
+"""A gap of fewer points is not seen as one."""
 CORNERS = np.array([[0, 1, 1, 0], [0, 0, 1, 1], [1, 1, 1, 1]], float)
 """The outline of the unit square."""
 

@@ -11,6 +11,11 @@ from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.documents.geometry import Matrix, Rect, bounds, onto
 
+OPAQUE = 217
+"""The opacity, of 255, from which less than 15% of a band shows through."""
+SMALLEST_PICTURE = 12
+"""A stored picture of fewer pixels across is a line, a speck or a texture."""
+
 
 class Overlay(NamedTuple):
     """How the page differs from a stored picture. The planes span it, at their own resolution.
@@ -34,24 +39,33 @@ class Figure:
 
     Attributes:
         frame: From its unit square to the page. None where the file has no layout.
-        order: Its turn among the things that the page paints.
+        turns: When its pieces are painted, among all that the page paints.
         joins: Where its strips or tiles meet, as boxes of no thickness.
         overlay: None if the page shows it as it is stored.
+        is_drawing: Whether it only serves as a line, a box or lettering.
         label: The paper's name for the figure that it belongs to, where that is certain.
         letters: Parts of the page, each with the letter of the panel that fills it.
     """
 
     pixels: Pixels
     frame: Matrix | None = None
-    order: int = 0
+    turns: tuple[int, ...] = ()
     joins: tuple[Box, ...] = ()
     overlay: Overlay | None = None
+    is_drawing: bool = False
     label: str | None = None
     letters: tuple[tuple[str, Rect], ...] = ()
 
     @property
     def place(self) -> Rect | None:
         return None if self.frame is None else bounds(self.frame)
+
+    @property
+    def scale(self) -> float:
+        """Its pixels to a point. One where the file has no layout."""
+        if self.frame is None:
+            return 1.0
+        return float(self.pixels.shape[1] / np.hypot(*self.frame[:2, 0]))
 
     def on_page(self, box: Box) -> Rect | None:
         """Where a box of its pixels lies."""

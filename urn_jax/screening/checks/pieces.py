@@ -8,17 +8,18 @@ import numpy as np
 
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
-from urn_jax.documents import assembly
-from urn_jax.documents.geometry import onto
+from urn_jax.documents import collages
 from urn_jax.panels.split import split
+from urn_jax.screening import declared
 from urn_jax.screening.check import Check
 from urn_jax.screening.checks.splice import objection
-from urn_jax.screening.declared import crossing
 from urn_jax.screening.findings import Finding
 from urn_jax.screening.pages import SplitFigure, SplitPage
 
-_NEIGHBOURHOOD = 16
-_MARGIN = 4
+_NEIGHBOURHOOD = 16  # The pixels on each side of a seam that show how much its picture varies.
+_MARGIN = 4  # A seam this near a blot's edge is a frame, or a neighbour that overlaps it a little.
+_SAME_SCALE = 0.03  # The pieces of one picture differ by less, from rounding their places.
+_SQUARE = np.ones((3, 3), np.uint8)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,42 +37,61 @@ class PiecesCheck(Check):
         yield from _contacts(page)
         for figure in page.figures:
             for panel in figure.panels:
-                if not objection(panel):
+                if not objection(panel) and declared.is_shown(figure.source, panel.box):
                     yield from _broken_joins(figure, panel.box)
 
 
-def _found(figure: SplitFigure, blot: Box, line: Mask) -> SeparatePieces:
-    return SeparatePieces(figure.at(blot), blot.of(figure.pixels), line, figure.pixels)
+def _undeclared(figure: SplitFigure, blot: Box, line: Mask) -> Iterator[SeparatePieces]:
+    """The finding, unless the page draws a dividing line wherever the pieces meet."""
+    reach = declared.tolerance(figure.source) + _MARGIN
+    line = line & ~declared.widened(declared.drawn(figure.source, blot), reach)
+    if line[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN].any():
+        yield SeparatePieces(figure.at(blot), figure.source.as_shown(blot), line, figure.pixels)
 
 
-def _continues(pixels: Pixels, at: int) -> bool:
-    """Whether row `at` follows from the one above about as well as the rows around it do."""
+def _breaks(pixels: Pixels, at: int) -> bool:
+    """Whether row `at` follows from the one above much worse than the rows around it do."""
     start = max(at - _NEIGHBOURHOOD, 0)
     rows = pixels[start : at + _NEIGHBOURHOOD].astype(np.int16)
     steps = np.abs(np.diff(rows, axis=0)).mean((1, 2))
-    return bool(steps[at - start - 1] <= 2 * np.delete(steps, at - start - 1).max() + 2)
+    return bool(steps[at - start - 1] > 2 * np.delete(steps, at - start - 1).max(initial=0) + 2)
 
 
 def _broken_joins(figure: SplitFigure, blot: Box) -> Iterator[SeparatePieces]:
     """Pieces can be shaped like strips and yet be two pictures. Then the blot breaks at a join."""
     line = np.zeros((blot.height, blot.width), bool)
-    for axis, at in crossing(figure.source.joins, blot, _MARGIN):
-        if not _continues(blot.of(figure.pixels).swapaxes(0, axis), at):
+    for axis, at in declared.crossing(figure.source.joins, blot, _MARGIN):
+        if _breaks(blot.of(figure.pixels).swapaxes(0, axis), at):
             line.swapaxes(0, axis)[at - 1 : at + 1] = True
     if line.any():
-        yield _found(figure, blot, line)
+        yield from _undeclared(figure, blot, line)
 
 
 def _contacts(page: SplitPage) -> Iterator[SeparatePieces]:
     """Blots, as the page shows them, that are made of more than one stored picture."""
-    by_source = {id(figure.source): figure for figure in page.figures}
-    for group in assembly.touching(page.source.figures):
-        pixels, place, owners = assembly.collage(group)
-        source = dataclasses.replace(group[0], pixels=pixels, frame=onto(place))
-        whole = dataclasses.replace(by_source[id(group[0])], source=source)
-        for box in (panel.box for panel in split(pixels) if panel.kind == "blot"):
-            labels = box.of(owners).astype(np.float32)
-            line = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0
-            line &= cv2.erode(labels, np.ones((3, 3))) > 0
-            if line[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN].any():
-                yield _found(whole, box, line)
+    by_source = {figure.source: figure for figure in page.figures}
+    for group in collages.touching(page.source.figures):
+        source, owners, replaced = collages.collage(group)
+        whole = dataclasses.replace(by_source[group[0]], source=source)
+        for box in (panel.box for panel in split(source.pixels) if panel.kind == "blot"):
+            numbers = box.of(owners).astype(np.float32)
+            line = cv2.morphologyEx(numbers, cv2.MORPH_GRADIENT, _SQUARE) > 0
+            line &= cv2.erode(numbers, _SQUARE) > 0
+            scales = [group[number - 1].scale for number in np.unique(box.of(owners)[line])]
+            if scales and (
+                max(scales) > (1 + _SAME_SCALE) * min(scales)
+                or box.of(replaced).any()
+                or _any_seam_breaks(box.of(source.pixels), box.of(owners))
+            ):
+                yield from _undeclared(whole, box, line)
+
+
+def _any_seam_breaks(pixels: Pixels, owners: np.ndarray) -> bool:
+    """None does where a printer's program has cut one picture up, to flatten its transparency."""
+    for axis in (0, 1):
+        rows, numbers = pixels.swapaxes(0, axis), owners.swapaxes(0, axis)
+        seams = (numbers[1:] != numbers[:-1]) & (numbers[1:] > 0) & (numbers[:-1] > 0)
+        for row in np.flatnonzero(seams.sum(1) > _MARGIN).tolist():
+            if _MARGIN <= row < len(seams) - _MARGIN and _breaks(rows[:, seams[row]], row + 1):
+                return True
+    return False

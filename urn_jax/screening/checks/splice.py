@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from urn_jax.core.images import Pixels
 from urn_jax.detector.detector import Prediction
+from urn_jax.documents.overlays import NOT_SHOWN
 from urn_jax.panels.split import Panel
 from urn_jax.screening import declared
 from urn_jax.screening.check import Check
@@ -16,6 +17,7 @@ MIN_SIDE = 12
 # The network's four maps of such a panel take 400 MB.
 MAX_PANEL_PIXELS = 25_000_000
 
+HIDDEN = NOT_SHOWN.format("something else lies over it, or it is cropped away")
 NOT_A_BLOT = "microscopy or another photograph: the model is made for blots and gels"
 
 
@@ -49,13 +51,17 @@ class SpliceCheck(Check):
         for figure in page.figures:
             boxes = []
             for panel in figure.panels:
-                if reason := objection(panel):
+                if not declared.is_shown(figure.source, panel.box):
+                    yield NotScreened(figure.at(panel.box), HIDDEN)
+                elif reason := objection(panel):
                     yield NotScreened(figure.at(panel.box), reason)
                 else:
                     boxes.append(panel.box)
             predictions = detector.map(box.of(figure.pixels) for box in boxes)
             for box, raw in zip(boxes, predictions, strict=True):
-                found = detector.revised(raw, declared.undeclared(raw.probability, figure, box))
+                found = detector.revised(
+                    raw, declared.undeclared(raw.probability, figure.source, box)
+                )
                 yield ScoredPanel(figure.at(box), found.score, found.flagged, found.mask)
                 if found.flagged:
                     yield Splice(figure.at(box), box.of(figure.pixels), found)

@@ -1,0 +1,1 @@
+"""Reads Word and PowerPoint files, from their XML."""
