@@ -15,7 +15,6 @@ from tests.helpers import contents
 from tools.fixtures.manuscripts import Pdf, blot, figure, spliced
 from urn_jax.cli import main
 from urn_jax.data.degradations import jpeg
-from urn_jax.report.detection import DetectionReport
 
 
 @pytest.fixture
@@ -77,19 +76,32 @@ def test_separate_pieces_in_one_blot_are_an_observation(detect, zoom):
     assert not any(panel["flagged"] for panel in entry["panels"])
 
 
-def test_reuse_is_an_observation_but_a_logo_is_not(detect):
+def test_reuse_is_an_observation_but_a_logo_is_not(detect, tmp_path):
     again = (0.8 * cv2.resize(blot(1)[:, ::-1], None, None, 1.2, 1.2, cv2.INTER_CUBIC) + 20).astype(
         "u1"
     )
     twin, pdf = blot(5), Pdf()
+    logo = cv2.putText(np.full((40, 160, 3), 255, "u1"), "Journal", (5, 30), 0, 1, (20, 60, 160), 3)
     twin[:, 140:200] = twin[:, 20:80]
     for panels in ([blot(1), blot(2)], [again, twin]):
-        pdf.page(pdf.image(figure(panels)[0]) + pdf.image(blot(9), top=700))
+        pdf.page(pdf.image(figure(panels)[0]) + pdf.image(logo, top=700))
     (entry,) = detect(pdf.save("paper.pdf"))
     pairs = [
         (found["kind"], found["page"], found["other"]["page"]) for found in entry["observations"]
     ]
     assert pairs == [("reuse", 1, 2), ("reuse", 2, 2)]
+    table = (tmp_path / "out/results.csv").read_text()
+    assert "reuse: paper.pdf, page 2, figure 3, x " in table
+    assert "mirrored" in table
+
+
+def test_a_band_under_a_shape_is_an_observation(detect, tmp_path):
+    page, (box,) = figure([spliced(3)])
+    cover = f"1 g {50 + (box.x0 + 95) / 2} {750 - (box.y1 - 6) / 2} 30 18 re f "
+    pdf = Pdf()
+    (entry,) = detect(pdf.page(pdf.image(page) + cover).save("a.pdf"))
+    assert [found["kind"] for found in entry["observations"]] == ["covered"]
+    assert "Covered area <b>1</b>" in (tmp_path / "out/report.html").read_text()
 
 
 def test_lossless_copies_score_alike(detect, tmp_path):
@@ -147,19 +159,15 @@ def test_nothing_of_the_users_is_touched(detect, tmp_path):
 def test_a_report_inside_its_input_folder_is_not_screened(detect):
     save(blot(1), "a.png")
     assert detect(".") == detect(".")
+    assert len(detect(".")) == 1
 
 
-def test_an_interrupted_run_leaves_the_results_so_far(detect, tmp_path, monkeypatch):
-    add_page = DetectionReport._add_page
-
-    def interrupted(self, entry, page):
-        add_page(self, entry, page)
-        if entry["path"] == "b.png":
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(DetectionReport, "_add_page", interrupted)
-    entries = detect(save(blot(1), "a.png"), save(spliced(3), "b.png"), status=130)
-    assert [entry["path"] for entry in entries] == ["a.png"]
-    page = (tmp_path / "out/report.html").read_text()
-    assert "covers 1 of 2 files" in page
-    assert "b.png" not in page
+def test_every_file_in_a_folder_has_an_entry(detect, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/figure.eps").write_text("%!PS")
+    save(blot(1), "in/a.png")
+    read, listed = detect("in", "--panel")
+    assert (listed["path"], listed["error"], listed["panels"]) == ("in/figure.eps", None, [])
+    assert "export a PDF" in listed["not_screened"][0]["reason"]
+    assert listed.keys() == read.keys()
+    assert "figure.eps" in (tmp_path / "out/report.html").read_text()

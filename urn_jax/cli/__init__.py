@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 
 from urn_jax import __version__
-from urn_jax.cli import compare, detect, evaluate, forge, index, sweep, trace, train
+from urn_jax.cli import app, compare, detect, evaluate, forge, index, sweep, trace, train
 from urn_jax.core.errors import InputError, Preempted, UrnError
 
-_COMMANDS = (detect, index, trace, train, evaluate, sweep, compare, forge)
+_COMMANDS = (detect, app, index, trace, train, evaluate, sweep, compare, forge)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

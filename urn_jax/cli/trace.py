@@ -33,11 +33,11 @@ def _detector() -> Any:
 
 def run(args: argparse.Namespace) -> int:
     from urn_jax.core.images import image_files
+    from urn_jax.report.folder import PAGE
     from urn_jax.report.tracing import TraceReport
     from urn_jax.retrieval.index.reader import Index
     from urn_jax.retrieval.tracer import Tracer
 
-    folder, paths = batch.folder_and_inputs(args)
     tracer, masks = Tracer(Index(args.index), _detector), collections.defaultdict(list)
     for file in image_files(args.masks) if args.masks else ():
         masks[file.stem].append(file)
@@ -50,8 +50,11 @@ def run(args: argparse.Namespace) -> int:
             raise InputError(f"{path}: {args.masks} has {len(found) or 'no'} masks of that name")
         yield from tracer.file(path, found[0] if found else None, args.method)
 
-    with TraceReport(folder, len(paths), tracer.index, args.method) as report:
-        status = batch.each(paths, lambda path: report.add_input(path, results(path)))
+    with (
+        batch.folder_and_inputs(args) as (folder, inputs),
+        TraceReport(folder, inputs, tracer.index, args.method) as report,
+    ):
+        status = batch.each(inputs.files, lambda path: report.add_input(path, results(path)))
     found = sum(any(c["verified"] for c in e["host"] + e["donor"]) for e in report.inputs)
-    print(f"{found} of {len(paths)} files have a verified source. See {args.out / 'report.html'}")
+    print(f"{found} of {len(inputs.files)} files have a verified source. See {args.out / PAGE}")
     return status

@@ -2,100 +2,124 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
-from urn_jax.core.errors import InputError
+from urn_jax.core.boxes import Box
 from urn_jax.detector.weights import Weights
-from urn_jax.documents.figures import file_digest
-from urn_jax.report.base import Fragment, Report
+from urn_jax.documents.inputs import Inputs
+from urn_jax.report import wording
+from urn_jax.report.base import Report, fields_of
+from urn_jax.report.dossier import Dossier
 from urn_jax.report.folder import Folder
-from urn_jax.screening.findings import Finding, Location, Result, ScoredPanel
+from urn_jax.report.page import TEMPLATES
+from urn_jax.screening.findings import Finding, Furniture, NotScreened, Result, ScoredPanel
+from urn_jax.screening.pages import SplitFigure
 from urn_jax.screening.screen import ScreenedPage
 
 
-def _where(location: Location) -> dict[str, Any]:
-    return {key: value for key, value in location._asdict().items() if key != "path"}
+class DetectionReport(Report[ScreenedPage]):
+    """With `served`, the page offers what `urn app` can do, when it is opened from there."""
 
-
-class DetectionReport(Report):
     template = "detect.html"
-    columns = ("path", "status", "page", "figure", "x0", "y0", "x1", "y1", "score", "mask", "note")
+    columns = (
+        *("path", "status", "page", "figure", "x0", "y0", "x1", "y1"),
+        *("score", "mask", "note", "label"),
+    )
+    blank: ClassVar = {"panels": [], "other_panels": [], "not_screened": [], "observations": []}
 
-    def __init__(self, folder: Folder, expected: int, weights: Weights) -> None:
-        self._calibration = calibration = weights.calibration
+    def __init__(
+        self, folder: Folder, inputs: Inputs, weights: Weights, *, served: bool = False
+    ) -> None:
+        self._calibration, self._served = weights.calibration, served
         about = {
             "weights": {"name": weights.name, "sha256": weights.digest},
-            "threshold": calibration.threshold,
-            "calibrated": calibration.calibrated,
-            "calibration": dataclasses.asdict(calibration),
+            "threshold": weights.calibration.threshold,
+            "calibrated": weights.calibration.calibrated,
+            "calibration": dataclasses.asdict(weights.calibration),
         }
-        super().__init__(folder, expected, about)
-        self._findings: list[tuple[int, Fragment]] = []
-        self._figures: dict[int, list[Fragment]] = {}
+        super().__init__(folder, inputs, about)
 
-    def add_input(self, path: str, pages: Iterator[ScreenedPage]) -> str | None:
-        """Takes pages until they end or fail, and returns the error if they fail."""
-        entry: dict[str, Any] = {"path": path, "sha256": None, "error": None}
-        entry |= {"panels": [], "other_panels": [], "not_screened": [], "observations": []}
-        try:
-            entry["sha256"] = file_digest(path)
-            for page in pages:
-                self._add_page(entry, page)
-        except InputError as error:
-            entry["error"] = str(error)
-        self.add(entry)
-        return entry["error"]
+    def add_part(self, dossier: Dossier, part: ScreenedPage) -> int | None:
+        for figure in part.figures:
+            self.exhibits.add_figure(figure)
+        for result in part.results:
+            self.add_result(result)
+        for figure in part.figures:
+            self._add_figure(dossier, figure, part.results)
+        return part.number
 
-    def add_result(self, result: Result, entry: dict[str, Any] | None = None) -> None:
-        """Records a result with its input: `entry`, or else one that is finished."""
-        entries = {e["path"]: e for e in (*self.inputs, *([entry] if entry else []))}
-        path = result.location.path
-        if isinstance(result, Finding):
-            for location, facts in result.observations():
-                record = {"kind": result.kind, **_where(location), **facts}
-                entries[location.path]["observations"].append(record)
-            fragment = self.fragment("finding", f"findings/{result.kind}.html", found=result)
-            self._findings.append((list(entries).index(path), fragment))
-        elif isinstance(result, ScoredPanel):
-            panels = entries[path]["panels"]
-            mask = self.write_mask(path, len(panels) + 1, result.mask)
-            facts = {"score": result.score, "flagged": result.flagged, "mask": mask}
-            panels.append({**_where(result.location), **facts})
+    def add_result(self, result: Result) -> None:
+        dossier = self.dossiers[result.location.path]
+        match result:
+            case Finding():
+                self.add_finding(result)
+                for location, facts in result.observations():
+                    record = {"kind": result.kind, **fields_of(location), **facts}
+                    self.dossiers[location.path].entry["observations"].append(record)
+            case ScoredPanel(location, score, flagged, mask):
+                panels = dossier.entry["panels"]
+                file = self.write_mask(dossier, len(panels) + 1, mask)
+                facts = {"score": score, "flagged": flagged, "mask": file}
+                panels.append({**fields_of(location), **facts})
+                dossier.checked["blot"] += 1
+            case NotScreened():
+                dossier.not_screened.append(result)
+            case Furniture(location, times):
+                reason = f"a logo or other repeated graphic, shown {times} times"
+                rest = [p for p in dossier.not_screened if p.location != location]
+                dossier.not_screened = [*rest, NotScreened(location, reason, routine=True)]
+                dossier.bare_figures.pop(location.figure or 0, None)
+
+    def _add_figure(self, dossier: Dossier, figure: SplitFigure, results: list[Result]) -> None:
+        for panel in figure.panels:
+            if panel.kind != "blot":
+                record = {**fields_of(figure.at(panel.box)), "kind": panel.kind}
+                dossier.entry["other_panels"].append(record)
+                dossier.checked[wording.PANEL_NAMES.get(panel.kind, panel.kind)] += 1
+        here = [result for result in results if result.location.figure == figure.number]
+        gaps = [r for r in here if isinstance(r, NotScreened) and not r.routine]
+        html = TEMPLATES.get_template("figure.html").render(
+            figure=figure,
+            whole=figure.at(Box.around(figure.pixels)),
+            scores={r.location.box: r for r in here if isinstance(r, ScoredPanel)},
+            gaps={part.location.box: part for part in gaps if part.location.box},
+            show=self.exhibits,
+        )
+        if figure.panels or gaps:
+            dossier.figures.append(self.gallery.keep(html))
         else:
-            record = {**_where(result.location), "reason": result.reason}
-            entries[path]["not_screened"].append(record)
+            dossier.bare_figures[figure.number] = self.gallery.keep(html)
 
-    def _add_page(self, entry: dict[str, Any], page: ScreenedPage) -> None:
-        for result in page.results:
-            self.add_result(result, entry)
-        for figure in page.figures:
-            others = (panel for panel in figure.panels if panel.kind != "blot")
-            entry["other_panels"] += [{**_where(figure.at(p.box)), "kind": p.kind} for p in others]
-            fragment = self.fragment("overview", "_detect.html", figure=figure, entry=entry)
-            self._figures.setdefault(len(self.inputs), []).append(fragment)
+    def entry_of(self, dossier: Dossier) -> dict[str, Any]:
+        parts = [{**fields_of(p.location), "reason": p.reason} for p in dossier.not_screened]
+        return {**dossier.entry, "not_screened": parts}
 
-    def rows(self) -> Iterator[Sequence[Any]]:
-        for entry in self.inputs:
-            items = [("flagged" if p["flagged"] else "not flagged", p) for p in entry["panels"]]
-            items += [("observation", item) for item in entry["observations"]]
-            items += [("not screened", item) for item in entry["not_screened"]]
-            items += [("error", {"reason": entry["error"]})] if entry["error"] else []
-            for status, item in items:
-                place = item.get("page"), item.get("figure"), *(item.get("box") or [None] * 4)
-                note = item.get("reason") or item.get("kind")
-                if other := item.get("other"):
-                    note = "reuse: {path}, page {page}, figure {figure}, {box}".format(**other)
-                if "score" in item and not self._calibration.calibrated:
-                    note = "uncalibrated"
-                yield entry["path"], status, *place, item.get("score"), item.get("mask"), note
+    def rows(self, entry: dict[str, Any]) -> Iterator[Sequence[Any]]:
+        items = [("flagged" if p["flagged"] else "not flagged", p) for p in entry["panels"]]
+        items += [("observation", item) for item in entry["observations"]]
+        items += [("not screened", item) for item in entry["not_screened"]]
+        items += [("error", {"reason": entry["error"]})] if entry["error"] else []
+        for status, item in items:
+            place = item.get("page"), item.get("figure"), *(item.get("box") or [None] * 4)
+            note = _reuse(item) if "other" in item else item.get("reason") or item.get("kind")
+            if "score" in item and not self._calibration.calibrated:
+                note = "uncalibrated"
+            facts = item.get("score"), item.get("mask"), note, item.get("label")
+            yield entry["path"], status, *place, *facts
 
     def context(self) -> dict[str, Any]:
-        # An input that was interrupted half way is left out everywhere.
-        done = len(self.inputs)
-        return {
-            "findings": [fragment for number, fragment in self._findings if number < done],
-            "flagged": sum(panel["flagged"] for entry in self.inputs for panel in entry["panels"]),
-            "figures": self._figures,
-            "screened": sum(len(entry["panels"]) for entry in self.inputs),
-            "about_threshold": str(self._calibration),
-        }
+        return {"about_threshold": str(self._calibration), "served": self._served}
+
+
+def _reuse(item: dict[str, Any]) -> str:
+    other = item["other"]
+    words = [
+        other["path"],
+        other["page"] and f"page {other['page']}",
+        f"figure {other['figure']}",
+        "x {0}-{2}, y {1}-{3}".format(*other["box"]),
+        wording.change(item["change"]),
+        not item["verified"] and "not verified",
+        item["expected"] and f"expected ({item['expected']})",
+    ]
+    return f"reuse: {', '.join(word for word in words if word)}"

@@ -68,10 +68,21 @@ class ScoredPanel(NamedTuple):
 
 
 class NotScreened(NamedTuple):
-    """A part of an input that a check could not look at. `reason` is a clause for an editor."""
+    """A part of an input that a check could not look at. `reason` is a clause for an editor.
+
+    It is `routine` if no one would expect it to be checked, as with a chart.
+    """
 
     location: Location
     reason: str
+    routine: bool = False
 
 
-Result = Finding | ScoredPanel | NotScreened
+class Furniture(NamedTuple):
+    """A logo or the like, first seen at `location`, which has now been seen `times` times."""
+
+    location: Location
+    times: int
+
+
+Result = Finding | ScoredPanel | NotScreened | Furniture

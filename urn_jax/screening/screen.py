@@ -2,7 +2,7 @@
 
 import contextlib
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,14 +11,25 @@ from urn_jax.detector.detector import Detector
 from urn_jax.screening.check import Check, Progress, Setup
 from urn_jax.screening.checks import CHECKS
 from urn_jax.screening.findings import Location, NotScreened, Result
-from urn_jax.screening.pages import SplitFigure, rounded, split_pages
+from urn_jax.screening.furniture import Repeats
+from urn_jax.screening.pages import SplitFigure, SplitPage, rounded, split_pages
 
-REST = "no other blot or gel was found here; plots, diagrams and text are not screened"
-NONE_FOUND = "no blot or gel was found here; if there is one, crop it and use --panel"
+REST = "plots, diagrams and text between the panels are not screened"
+NONE_FOUND = (
+    "no blot or gel was found here; if there is one, crop it and use --panel, "
+    "or draw its box in urn app"
+)
+UNCLAIMED = "this looks like a picture, but is in no panel that was found"
 NO_PICTURES = "the file stores no picture; vector graphics are not screened"
+
+# Where panels fill more of a figure than this, the rest is only the gaps between them.
+_FILLED = 0.7
 
 
 class ScreenedPage(NamedTuple):
+    """`figures` leaves out the repeats of furniture."""
+
+    number: int | None
     figures: list[SplitFigure]
     results: list[Result]
 
@@ -29,19 +40,24 @@ class Screening:
     def __init__(self, checks: Sequence[Check]) -> None:
         self._checks = checks
 
-    def file(self, path: str, *, as_panel: bool = False) -> Iterator[ScreenedPage]:
-        """Screens one input page by page. With `as_panel`, an image file is one blot."""
-        empty = True
-        for page in split_pages(path, as_panel=as_panel):
+    def pages(self, path: str, pages: Iterable[SplitPage]) -> Iterator[ScreenedPage]:
+        """Screens the pages of one input, as they come."""
+        empty, repeats = True, Repeats()
+        for whole in pages:
+            page, figures, furniture = repeats.sort_out(whole)
             results = [result for check in self._checks for result in check.page(page)]
-            results += [part for figure in page.figures for part in _left_out(figure)]
+            results += [part for figure in figures for part in _left_out(figure)]
             for reason, place, label in page.source.unreadable:
                 here = Location(path, page.source.number, page_box=rounded(place), label=label)
                 results.append(NotScreened(here, reason))
             empty &= not (page.figures or results)
-            yield ScreenedPage(page.figures, results)
+            yield ScreenedPage(page.source.number, figures, [*results, *furniture])
         if empty:
-            yield ScreenedPage([], [NotScreened(Location(path), NO_PICTURES)])
+            yield ScreenedPage(None, [], [NotScreened(Location(path), NO_PICTURES)])
+
+    def file(self, path: str, *, as_panel: bool = False) -> Iterator[ScreenedPage]:
+        """Screens one input page by page. With `as_panel`, an image file is one blot."""
+        return self.pages(path, split_pages(path, as_panel=as_panel))
 
     def finish(self) -> Iterator[Result]:
         """What the checks find across pages and inputs."""
@@ -58,7 +74,7 @@ def screening(
     index: Path | None = None,
     progress: Progress = lambda items, total: items,
 ) -> Iterator[Screening]:
-    """Scratch files hold the manuscripts' panels, so they lie in `folder`, with the report."""
+    """Scratch files hold the manuscripts' panels, so `folder` should be as private as they."""
     with (
         tempfile.TemporaryDirectory(prefix=".urn-panels-", dir=folder) as scratch,
         contextlib.ExitStack() as cleanup,
@@ -68,7 +84,8 @@ def screening(
 
 
 def _left_out(figure: SplitFigure) -> Iterator[NotScreened]:
+    for box in figure.unclaimed:
+        yield NotScreened(figure.at(box), UNCLAIMED)
     whole = Box.around(figure.pixels)
-    if sum(panel.box.area for panel in figure.panels) < 0.7 * whole.area:
-        has_blot = any(panel.kind == "blot" for panel in figure.panels)
-        yield NotScreened(figure.at(whole), REST if has_blot else NONE_FOUND)
+    if sum(panel.box.area for panel in figure.panels) < _FILLED * whole.area:
+        yield NotScreened(figure.at(whole), REST if figure.panels else NONE_FOUND, routine=True)

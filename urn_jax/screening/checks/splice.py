@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator
 
-from urn_jax.core.images import Pixels
+from urn_jax.core.images import Mask, Pixels
 from urn_jax.detector.detector import Prediction
 from urn_jax.documents.overlays import NOT_SHOWN
 from urn_jax.panels.split import Panel
@@ -18,7 +18,7 @@ MIN_SIDE = 12
 MAX_PANEL_PIXELS = 25_000_000
 
 HIDDEN = NOT_SHOWN.format("something else lies over it, or it is cropped away")
-NOT_A_BLOT = "microscopy or another photograph: the model is made for blots and gels"
+NOT_A_BLOT = "not a blot or gel, so checked for repeats but not for splices"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +28,12 @@ class Splice(Finding):
     kind = "splice"
     pixels: Pixels
     prediction: Prediction
+
+    @property
+    def junction(self) -> Mask:
+        """The mask, or the strongest response where the threshold lies below the mask's cut."""
+        probability, mask = self.prediction.probability, self.prediction.mask
+        return mask if mask.any() else probability > probability.max() / 2
 
     def observations(self) -> Iterator[Observation]:
         """None: `results.json` has it as a panel that is `flagged`."""
@@ -54,7 +60,7 @@ class SpliceCheck(Check):
                 if not declared.is_shown(figure.source, panel.box):
                     yield NotScreened(figure.at(panel.box), HIDDEN)
                 elif reason := objection(panel):
-                    yield NotScreened(figure.at(panel.box), reason)
+                    yield NotScreened(figure.at(panel.box), reason, routine=reason == NOT_A_BLOT)
                 else:
                     boxes.append(panel.box)
             predictions = detector.map(box.of(figure.pixels) for box in boxes)

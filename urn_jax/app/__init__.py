@@ -1,0 +1,1 @@
+"""`urn app`: the same screening and the same report, served to a browser on this machine."""

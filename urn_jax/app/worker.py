@@ -1,0 +1,157 @@
+"""The one thread that screens. It holds the model, and takes the reports in turn."""
+
+import collections
+import contextlib
+import logging
+import queue
+import shutil
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from urn_jax.app.jobs import DONE, RUNNING, STOPPED, WAITING, Job
+from urn_jax.core.errors import UrnError
+from urn_jax.detector.detector import Detector
+from urn_jax.documents.inputs import Inputs
+from urn_jax.panels.split import Panel
+from urn_jax.report.detection import DetectionReport
+from urn_jax.report.folder import writing
+from urn_jax.screening.findings import NotScreened, ScoredPanel
+from urn_jax.screening.pages import split_pages
+from urn_jax.screening.screen import ScreenedPage, screening
+
+# A paper has some fifteen pages, after which this leaves a fifth of its share.
+_SLOWING = 0.9
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+class _Cancelled(BaseException):
+    """Like Ctrl-C, it passes every handler for a bad file, and the report keeps what is done."""
+
+
+class Worker:
+    """A context manager. Leaving it cancels what is running, and waits for that to be saved."""
+
+    def __init__(self, detector: Detector) -> None:
+        self._detector = detector
+        self._queue = queue.SimpleQueue[Job | None]()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._turn, self._stopping = threading.Lock(), threading.Event()
+
+    def __enter__(self) -> "Worker":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self._stopping.set()
+        self._queue.put(None)
+        self._thread.join()
+
+    def submit(self, job: Job) -> None:
+        with self._turn:
+            job.cancelled.clear()
+            job.become(WAITING, "Waiting for its turn")
+            self._queue.put(job)
+
+    def cancel(self, job: Job) -> None:
+        with self._turn:
+            job.cancelled.set()
+            if job.state == RUNNING:
+                job.status = "Stopping"
+            elif job.state != DONE:
+                job.become(STOPPED, "Cancelled")
+
+    def _work(self) -> None:
+        while (job := self._queue.get()) and not self._stopping.is_set():
+            with self._turn:
+                if job.state != WAITING:
+                    continue
+                job.state, job.status = RUNNING, "Starting"
+            try:
+                state, status = DONE, _Run(job, self._detector, self._stopping).report()
+            except _Cancelled:
+                state, status = STOPPED, "Cancelled"
+            except (UrnError, OSError) as error:
+                state, status = STOPPED, f"Stopped: {error}"
+            except Exception as error:  # The queue must go on.
+                log.exception("urn failed")
+                state, status = STOPPED, f"Stopped: urn failed ({error!r})"
+            with self._turn, contextlib.suppress(OSError):  # A full disk is in `status` already.
+                job.become(state, status)
+
+
+class _Run:
+    """One screening of a job's files, with the panels that have been drawn so far."""
+
+    def __init__(self, job: Job, detector: Detector, stopping: threading.Event) -> None:
+        self._job, self._detector, self._stopping = job, detector, stopping
+        self._outcome = ""
+
+    def report(self) -> str:
+        """Returns what is to be said of it. A whole report stays until the next one is whole."""
+        job = self._job
+        if not job.has_whole_report:
+            return self._write(job.report)
+        try:
+            headline = self._write(draft := job.folder / "draft")
+            shutil.rmtree(job.report)
+            draft.rename(job.report)
+        finally:
+            shutil.rmtree(job.folder / "draft", ignore_errors=True)
+        return self._outcome + headline
+
+    def _write(self, path: Path) -> str:
+        job, weights = self._job, self._detector.weights
+        inputs, job.errors = Inputs([upload.name for upload in job.uploads], {}), []
+        with (
+            writing(path) as folder,
+            screening(self._detector, folder.scratch, progress=self._comparing) as checks,
+            DetectionReport(folder, inputs, weights, served=True) as report,
+        ):
+            for number, upload in enumerate(job.uploads, 1):
+                file, drawn = str(job.file(upload)), collections.defaultdict(list)
+                for one in (one for one in job.drawn if one.input == number):
+                    drawn[one.figure].append(Panel(one.box, one.kind))
+                pages = checks.pages(upload.name, split_pages(upload.name, file=file, drawn=drawn))
+                if error := report.add_input(upload.name, self._reading(number, pages), file):
+                    job.errors.append(error)
+            for result in checks.finish():
+                report.add_result(result)
+        return report.headline
+
+    def _say(self, status: str, share: float) -> None:
+        """Shows progress. `share` counts the inputs, and the comparison as one more."""
+        if self._job.cancelled.is_set() or self._stopping.is_set():
+            raise _Cancelled
+        self._job.status = self._outcome + status
+        self._job.share = share / (len(self._job.uploads) + 1)
+
+    def _reading(self, number: int, pages: Iterable[ScreenedPage]) -> Iterator[ScreenedPage]:
+        uploads = self._job.uploads
+        status = f"File {number} of {len(uploads)}: {uploads[number - 1].name}"
+        self._say(status, number - 1)
+        for done, page in enumerate(pages, 1):
+            self._note_outcome(number, page)
+            yield page
+            # The number of pages is not known, so each one covers a share of what is left.
+            self._say(f"{status}, page {done}", number - _SLOWING**done)
+
+    def _comparing(self, items: Iterable[T], total: int) -> Iterator[T]:
+        for done, item in enumerate(items):
+            self._say("Comparing the panels", len(self._job.uploads) + done / max(total, 1))
+            yield item
+
+    def _note_outcome(self, number: int, page: ScreenedPage) -> None:
+        """Says what became of the newest drawn panel, without waiting for the rest."""
+        newest = [one[:3] for one in self._job.drawn[-1:]]
+        for result in page.results:
+            if (number, result.location.figure, result.location.box) not in newest:
+                continue
+            if isinstance(result, ScoredPanel):
+                flag = "flagged" if result.flagged else "not flagged"
+                self._outcome = f"The panel that you drew is {flag} (score {result.score:.2f}). "
+            elif isinstance(result, NotScreened):
+                self._outcome = f"The panel that you drew is {result.reason}. "

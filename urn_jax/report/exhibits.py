@@ -1,0 +1,191 @@
+"""Pictures as the page shows them: each with its place, its marks, and the figure around it."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from urn_jax.core.boxes import Box
+from urn_jax.core.images import Mask, Pixels
+from urn_jax.documents.figures import page_picture
+from urn_jax.report import shapes, wording
+from urn_jax.report.dossier import Dossier
+from urn_jax.report.gallery import Gallery, Plate
+from urn_jax.screening.findings import Location
+from urn_jax.screening.pages import SplitFigure
+
+# Bytes for the stored pixels of panels with no finding. A browser reads a page of 100 papers in
+# about a second, and the report on one paper can still be mailed.
+_ALLOWANCE, _MOST_FOR_ONE, _LEAST_FOR_ONE = 64 * 2**20, 16 * 2**20, 2**18
+# The longer side of a figure's preview: in a run of few inputs, of many, and for one with no panel.
+_FEW, _LARGE, _MEDIUM, _SMALL = 20, 1500, 900, 700
+_PAGE_SIDE = 1100
+_MOST_SURROUNDINGS = 4
+# Told apart with any kind of colour vision.
+_COLOURS = ((230, 97, 0), (0, 114, 178))
+
+PREVIEW, REDUCED = "a compressed preview", "a reduced copy"
+
+
+@dataclasses.dataclass(frozen=True)
+class Exhibit:
+    """What the page's script needs to show one picture. `scripts/types.d.ts` has the same fields.
+
+    Attributes:
+        picture: Its key in the gallery, where it may be only the `crop` of a larger one.
+        where: Its place in `file`, which is input number `input`, or None if it is an indexed one.
+        caveat: Says so if these are not the stored pixels.
+        outline: An SVG path in the unit square, around what `marked` names.
+        layers: Translucent pictures to lay over it, by name.
+    """
+
+    picture: str
+    width: int
+    height: int
+    where: str
+    file: str
+    input: int | None
+    caveat: str = ""
+    crop: Sequence[float] | None = None
+    outline: str = ""
+    marked: str = ""
+    layers: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+
+class _Sheet(NamedTuple):
+    """A preview of a figure or page, and the original's size in its own units."""
+
+    plate: Plate
+    width: float
+    height: float
+
+
+class Exhibits:
+    """Makes the exhibits of one report. It remembers each figure for findings that come later."""
+
+    def __init__(self, gallery: Gallery, dossiers: Mapping[str, Dossier], expected: int) -> None:
+        self._gallery, self._dossiers = gallery, dossiers
+        self._side = _LARGE if expected <= _FEW else _MEDIUM
+        self._allowance = np.clip(_ALLOWANCE / max(expected, 1), _LEAST_FOR_ONE, _MOST_FOR_ONE)
+        self._spent: dict[str, int] = {}
+        self._figures: dict[tuple[str, int | None], _Sheet] = {}
+        self._panels: dict[tuple[str, int | None, Box | None], Plate] = {}
+        self._shown: list[tuple[Location, _Sheet | None]] = []
+        self._page = functools.cache(self._render_page)
+
+    def add_figure(self, figure: SplitFigure) -> None:
+        """Keeps a preview, and each panel's own pixels while the input's allowance lasts."""
+        side = self._side if figure.panels else _SMALL
+        shown = figure.source.as_shown(Box.around(figure.pixels))
+        self._figures[figure.path, figure.number] = self._sheet(shown, side)
+        for panel in figure.panels:
+            # Half is saved for blots, whose faint background a preview loses.
+            limit = self._allowance if panel.kind == "blot" else self._allowance / 2
+            if (spent := self._spent.get(figure.path, 0)) < limit:
+                before, key = self._gallery.size, (figure.path, figure.number, panel.box)
+                self._panels[key] = self._gallery.lossless(panel.box.of(figure.pixels))
+                self._spent[figure.path] = spent + self._gallery.size - before
+
+    def figure(self, location: Location) -> Exhibit:
+        """The whole of a figure that was added."""
+        return self._exhibit(location, self._figures[location.path, location.figure].plate, PREVIEW)
+
+    def panel(self, location: Location, mask: Mask | None = None, marked: str = "") -> Exhibit:
+        """A panel of a figure that was added."""
+        assert location.box
+        if plate := self._panels.get((location.path, location.figure, location.box)):
+            return _outlined(self._stored(location, plate), mask, marked)
+        plate, width, height = self._figures[location.path, location.figure]
+        crop = x0, y0, x1, y1 = shapes.shares(location.box, width, height)
+        size = max(round((x1 - x0) * plate.width), 1), max(round((y1 - y0) * plate.height), 1)
+        exhibit = self._exhibit(location, Plate(plate.key, *size), PREVIEW)
+        return _outlined(dataclasses.replace(exhibit, crop=crop), mask, marked)
+
+    def evidence(
+        self,
+        location: Location,
+        pixels: Pixels,
+        mask: Mask | None = None,
+        marked: str = "",
+        *,
+        layers: Mapping[str, np.ndarray] | None = None,
+        is_copy: bool = False,
+        whole: Pixels | None = None,
+    ) -> Exhibit:
+        """A picture in a finding, without loss. `surroundings` will show where it is.
+
+        Args:
+            mask: Is outlined, as what `marked` names. It can have any resolution.
+            layers: Up to two maps from 0 to 1, by name, which the viewer can lay over it.
+            is_copy: Whether `pixels` are a working copy. The panel's own are then preferred.
+            whole: What the location's box lies in, if that is not the figure as it was added.
+        """
+        kept = self._panels.get((location.path, location.figure, location.box)) if is_copy else None
+        exhibit = self._stored(location, kept or self._gallery.lossless(pixels))
+        if is_copy and not kept:
+            exhibit = dataclasses.replace(exhibit, caveat=exhibit.caveat or "a working copy")
+        tints = {
+            name: self._gallery.lossless(_tinted(opacity, colour)).key
+            for (name, opacity), colour in zip((layers or {}).items(), _COLOURS, strict=False)
+        }
+        known = self._figures.get((location.path, location.figure))
+        self._shown.append((location, known if whole is None else self._sheet(whole, self._side)))
+        return _outlined(dataclasses.replace(exhibit, layers=tints), mask, marked)
+
+    def surroundings(self) -> tuple[list[Exhibit], list[Exhibit]]:
+        """The figures and the pages around all `evidence` since the last call."""
+        shown, self._shown = self._shown, []
+        figures = [(at, sheet, at.box) for at, sheet in shown if sheet and at.box]
+        figures = [(at, s, box) for at, s, box in figures if box.area < s.width * s.height]
+        placed = [at for at, _ in shown if at.page_box and at.path in self._dossiers]
+        pages = [(at, self._page(at.path, at.page), at.page_box) for at in placed]
+        return self._boxed(figures), self._boxed(pages)
+
+    def _boxed(
+        self, boxes: Iterable[tuple[Location, _Sheet | None, Sequence[float] | None]]
+    ) -> list[Exhibit]:
+        """Each sheet once, with all its boxes outlined."""
+        found: dict[tuple[str, str], Exhibit] = {}
+        for location, sheet, box in boxes:
+            if sheet and box:
+                key = location.path, sheet.plate.key
+                exhibit = found.get(key) or self._exhibit(location, sheet.plate, PREVIEW)
+                path = shapes.rectangle(shapes.shares(box, sheet.width, sheet.height))
+                outline = exhibit.outline.replace(path, "") + path
+                found[key] = dataclasses.replace(exhibit, outline=outline, marked="the panel")
+        return list(found.values())[:_MOST_SURROUNDINGS]
+
+    def _render_page(self, path: str, number: int | None) -> _Sheet | None:
+        if not (rendered := page_picture(self._dossiers[path].file, number, _PAGE_SIDE)):
+            return None
+        plate, width, height = self._sheet(rendered[0], _PAGE_SIDE)
+        return _Sheet(plate, width / rendered[1], height / rendered[1])
+
+    def _sheet(self, pixels: Pixels, side: int) -> _Sheet:
+        return _Sheet(self._gallery.preview(pixels, side), pixels.shape[1], pixels.shape[0])
+
+    def _stored(self, location: Location, plate: Plate) -> Exhibit:
+        reduced = location.box and plate.width < location.box.width
+        return self._exhibit(location, plate, REDUCED if reduced else "")
+
+    def _exhibit(self, location: Location, plate: Plate, caveat: str) -> Exhibit:
+        dossier = self._dossiers.get(location.path)
+        file, number = (
+            (dossier.name, dossier.number) if dossier else (Path(location.path).name, None)
+        )
+        return Exhibit(*plate, wording.where(location), file, number, caveat)
+
+
+def _outlined(exhibit: Exhibit, mask: Mask | None, marked: str) -> Exhibit:
+    if mask is None or not mask.any():
+        return exhibit
+    return dataclasses.replace(exhibit, outline=shapes.outline(mask), marked=marked)
+
+
+def _tinted(opacity: np.ndarray, colour: Sequence[int]) -> np.ndarray:
+    """One colour, as opaque at each pixel as `opacity` says, in steps that compress well."""
+    alpha = (np.clip(opacity, 0, 1) * 31).astype(np.uint8) * 8
+    return np.dstack([np.full((*alpha.shape, 3), colour, np.uint8), alpha])

@@ -1,0 +1,58 @@
+/** The pictures at the end of the page, as pixels and as elements. */
+import { make, one } from "urn/dom";
+
+const SVG = "http://www.w3.org/2000/svg";
+
+/** @param {string} key */
+export function uri(key) {
+  return one(`#${key}`).textContent;
+}
+
+/**
+ * @param {number} width
+ * @param {number} height
+ */
+export function context(width, height) {
+  const canvas = make("canvas", { width, height });
+  return /** @type {CanvasRenderingContext2D} */ (
+    canvas.getContext("2d", { willReadFrequently: true })
+  );
+}
+
+/** @param {Exhibit} exhibit */
+export async function pixelsOf({ picture, width, height, crop }) {
+  const image = make("img", { src: uri(picture) });
+  await image.decode();
+  const [left, top] = crop ?? [0, 0];
+  const drawing = context(width, height);
+  drawing.drawImage(image, -Math.round(left * image.width), -Math.round(top * image.height));
+  return drawing.getImageData(0, 0, width, height);
+}
+
+/** @param {ImageData} pixels */
+export function canvasOf(pixels) {
+  const drawing = context(pixels.width, pixels.height);
+  drawing.putImageData(pixels, 0, 0);
+  return drawing.canvas;
+}
+
+/**
+ * A picture under those of an exhibit's marks that `view` asks for.
+ * @param {HTMLElement} picture
+ * @param {Exhibit} exhibit
+ * @param {Pick<View, "outline" | "layer">} view
+ */
+export function withMarks(picture, exhibit, view) {
+  const element = make("div", { className: "picture" }, picture);
+  element.style.setProperty("--aspect", String(exhibit.width / exhibit.height));
+  if (Object.hasOwn(exhibit.layers, view.layer)) {
+    element.append(make("img", { src: uri(exhibit.layers[view.layer]), alt: view.layer }));
+  }
+  if (view.outline && exhibit.outline) {
+    const svg = element.appendChild(document.createElementNS(SVG, "svg"));
+    svg.setAttribute("viewBox", "0 0 1 1");
+    svg.setAttribute("preserveAspectRatio", "none");
+    svg.appendChild(document.createElementNS(SVG, "path")).setAttribute("d", exhibit.outline);
+  }
+  return element;
+}

@@ -1,0 +1,68 @@
+/** A picture as `report/exhibits.py` describes it. */
+interface Exhibit {
+  picture: string;
+  width: number;
+  height: number;
+  where: string;
+  file: string;
+  input: number | null;
+  caveat: string;
+  crop: [number, number, number, number] | null;
+  outline: string;
+  marked: string;
+  layers: Record<string, string>;
+}
+
+/** One picture, or two. `matrix` maps the first's unit square to the second's. */
+interface Subject {
+  first: Exhibit;
+  second?: Exhibit;
+  matrix?: number[];
+  change?: string;
+}
+
+/** The viewer's settings. Contrast is multiplied by 2 ** `stops`. */
+interface View {
+  mode: string;
+  stops: number;
+  shift: number;
+  invert: boolean;
+  falseColour: boolean;
+  gradient: boolean;
+  outline: boolean;
+  layer: string;
+}
+
+/** What one pane shows. The outline and the layers are those of `marks`. */
+interface Frame {
+  pixels: ImageData;
+  unaltered: ImageData;
+  marks: Exhibit;
+  label: string;
+}
+
+/** A view for the query, of the finding's subject with that number. */
+interface KeptView {
+  subject: number;
+  view: View;
+}
+
+/** `note` is private, and `remark` is for the authors. */
+interface Decision {
+  state: "" | "confirmed" | "dismissed";
+  note: string;
+  remark: string;
+  views: KeptView[];
+}
+
+/** A report in the app, as `app/jobs.py` describes it. */
+interface Job {
+  id: string;
+  created: string;
+  names: string[];
+  state: "uploading" | "waiting" | "running" | "done" | "stopped";
+  status: string;
+  share: number | null;
+  errors: string[];
+  viewable: boolean;
+}
