@@ -4,6 +4,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
+from PIL import Image
 from tensorboardX.proto.event_pb2 import Event
 
 from urn_jax import config as configs
@@ -53,6 +54,25 @@ def assert_trees_close(got, expected, tolerance=1e-4):
     jax.tree.map(
         lambda a, b: np.testing.assert_allclose(a, b, rtol=0, atol=tolerance * scale), got, expected
     )
+
+
+def seamed(seed, spliced):
+    """A noisy 32×64 panel and its mask. If it is spliced, one side of a column is brighter."""
+    rng, columns = np.random.default_rng(seed), np.tile(np.arange(64), (32, 1))
+    seam, step = rng.integers(12, 52), rng.choice((-40, 40)) * spliced
+    image = rng.normal(rng.uniform(80, 170), 3, columns.shape) + step * (columns >= seam)
+    return image.astype(np.uint8), (np.abs(columns - seam) <= 3) & spliced
+
+
+def write_papers(root, papers, each):
+    """`images/` and `masks/`, with a sub-folder for each paper. Half of the panels are spliced."""
+    for number in range(papers * each):
+        pair = seamed(number, number % 2 == 0)
+        for folder, array in zip(("images", "masks"), pair, strict=True):
+            path = root / folder / f"paper{number // each}" / f"{number}.png"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(array).save(path)
+    return root
 
 
 def contents(folder):

@@ -8,6 +8,7 @@ from urn_jax import config as configs
 from urn_jax.config import Settings, record
 from urn_jax.config.schema import KEYS
 from urn_jax.core.errors import InputError
+from urn_jax.detector.weights import Weights
 from urn_jax.model import Architecture
 
 
@@ -87,12 +88,16 @@ def test_bad_settings_are_named(words, message):
         settings_of("scisp_c", dict(word.split("=") for word in words.split())).check_trainable()
 
 
-@pytest.mark.parametrize(
-    "key", [k for k in KEYS if KEYS[k].kind in (int, float, int | None) and "model." not in k]
-)
+@pytest.mark.parametrize("key", [k for k in KEYS if KEYS[k].kind in (int, float, int | None)])
 def test_no_number_may_be_negative(key):
     with pytest.raises(InputError, match=key):
         Settings.of({key: -1})
+
+
+def test_fine_tuning_fits_the_weights_in_the_package():
+    settings, shipped = settings_of("finetune"), Weights.load()
+    settings.check_trunk("shipped", shipped.settings)
+    assert settings.stage2.skipped == (shipped.stage2 is None)
 
 
 def test_flips_need_no_dropout():

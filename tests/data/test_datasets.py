@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from tests.helpers import tiny_settings
+from tests.helpers import tiny_settings, write_papers
 from urn_jax.core.errors import InputError
-from urn_jax.data import checks, datasets
+from urn_jax.data import checks, datasets, layouts
 from urn_jax.data.lists import read_list
 from urn_jax.data.samples import FileSample
 
@@ -81,6 +82,49 @@ def test_images_with_masks(tmp_path):
     assert splits.test == load(tmp_path, seed=5).test
 
 
+def papers_of(samples):
+    return {sample.group for sample in samples}
+
+
+def test_folders_are_split_by_paper_but_for_the_papers_own_sets(tmp_path):
+    train, validation, test = load(write_papers(tmp_path, 10, 4))
+    assert list(map(len, map(papers_of, (train, validation, test)))) == [6, 1, 3]
+    assert len(papers_of([*train, *validation, *test])) == 10
+    assert test == load(tmp_path, seed=5).test
+    train, _, test = load(tmp_path, data__name="scisp_h")
+    assert papers_of(train) & papers_of(test)
+
+
+def test_origins_tell_which_folders_are_one_paper(tmp_path):
+    images = sorted((write_papers(tmp_path, 10, 2) / "images").rglob("*.png"))
+    rows = (f"{path.relative_to(tmp_path)},lab{i // 4}\n" for i, path in enumerate(images))
+    (tmp_path / "origins.csv").write_text("image,paper\n" + "".join(rows))
+    splits = load(tmp_path)
+    assert sorted(paper for split in splits for paper in papers_of(split)) == [
+        f"lab{i}" for i in range(5)
+    ]
+
+
+def test_one_paper_cannot_be_split(tmp_path):
+    with pytest.raises(InputError, match="no paper can be set aside"):
+        load(write_papers(tmp_path, 1, 10))
+
+
+@given(st.lists(st.tuples(st.integers(1, 40), st.integers(1, 40)), min_size=2, max_size=12))
+def test_a_split_by_paper_is_near_7_to_3_and_has_both_classes_on_both_sides(sizes):
+    samples = [
+        FileSample(Path(f"{paper}/{spliced}-{i}.png"), bool(spliced), (), f"paper{paper}")
+        for paper, counts in enumerate(sizes)
+        for spliced, count in enumerate(counts)
+        for i in range(count)
+    ]
+    train, test = layouts.split_by_paper(samples)
+    assert len(train) + len(test) == len(samples)
+    assert not papers_of(train) & papers_of(test)
+    assert {s.spliced for s in train} == {s.spliced for s in test} == {False, True}
+    assert abs(len(test) - 0.3 * len(samples)) <= max(map(sum, sizes))
+
+
 @pytest.fixture
 def biofors(tmp_path):
     root = tmp_path / "biofors"
@@ -119,19 +163,37 @@ def test_scisp_takes_other_pristine_blots_from_biofors(tmp_path, biofors):
     assert biofors / "p5/0.png" not in pristine
 
 
-def test_rsiid_keeps_a_forgery_with_its_original(tmp_path):
+@pytest.mark.parametrize(
+    "names",
+    [
+        "forgery forgery_map pristine",
+        "forgery host_gt host",
+        "host host_map host_pristine",
+        "host_forgery host_map host",
+    ],
+)
+def test_rsiid_keeps_a_forgery_with_its_original(tmp_path, names):
+    forged, truth, original = (f"figure_{name}.png" for name in names.split())
     for i in range(11):
         folder = (
             tmp_path / f"{'trainset' if i % 2 else 'testset'}/simple/forgery/cell/splicing/{i:05}"
         )
-        picture(folder / "figure_forgery.png")
-        mask(folder / "figure_forgery_map.png")
-        picture(folder / "figure_pristine.png")
-    shutil.copy(tmp_path / "testset/simple/forgery/cell/splicing/00000/figure_pristine.png", folder)
+        picture(folder / forged)
+        mask(folder / truth)
+        mask(folder / "figure_donor_gt.png", marked=9)
+        picture(folder / original)
+    shutil.copy(tmp_path / "testset/simple/forgery/cell/splicing/00000" / original, folder)
     splits = load(tmp_path, data__name="rsiid")
     assert [pristine for _, pristine in classes(splits)] == [7, 3]
     assert sum(spliced for spliced, _ in classes(splits)) == 11
-    assert not {s.group for s in splits.train} & {s.group for s in splits.test}
+    assert not papers_of(splits.train) & papers_of(splits.test)
+    assert {(s.image.name, s.load().mask.sum()) for s in splits.test} == {
+        (forged, 36),
+        (original, 0),
+    }
+    (folder / original).unlink()
+    with pytest.raises(InputError, match=r"00010: has none of figure_host_pristine"):
+        load(tmp_path, data__name="rsiid")
 
 
 def first(root, pattern):

@@ -3,12 +3,14 @@
 import dataclasses
 import json
 import shutil
+from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from tests.helpers import TINY_CONFIG, contents, logged, tiny_settings
+from tests.helpers import TINY_CONFIG, contents, jittered, logged, tiny_settings, write_papers
 from urn_jax import Detector
 from urn_jax.cli import main
 from urn_jax.core.errors import InputError, UrnError
@@ -16,7 +18,7 @@ from urn_jax.data import datasets
 from urn_jax.detector.weights import Weights, fingerprint
 from urn_jax.evaluation import metrics, scoring
 from urn_jax.training import finishing
-from urn_jax.training.stages import Stage
+from urn_jax.training.stages import RefiningStage, Stage
 from urn_jax.training.train import train
 
 
@@ -47,12 +49,6 @@ def test_stage_1_is_bit_identical_after_stage_2(dataset, finished_run, tmp_path)
     assert fingerprint(both.stage1) == fingerprint(alone.stage1)
     assert contents(tmp_path / "stage1") == saved
     assert both.digest == Weights.load(finished_run).digest
-
-
-def test_stage_2_can_build_on_another_run(dataset, finished_run, tmp_path):
-    weights = train(tiny_settings(dataset, stage2__stage1_from=finished_run), tmp_path)
-    assert not (tmp_path / "stage1").exists()
-    assert weights.digest == Weights.load(finished_run).digest
 
 
 def test_a_finished_run_is_not_trained_again(dataset, run, monkeypatch):
@@ -143,10 +139,40 @@ def test_evaluate_repeats_the_figures_of_training(run, capsys, flag):
     assert "uncalibrated" in capsys.readouterr().out
 
 
-def test_training_can_start_from_other_weights(dataset, finished_run, tmp_path):
-    train(tiny_settings(dataset, init_from=finished_run, stage2__steps=0), tmp_path)
+def test_the_loop_learns_to_find_plain_splices_in_other_papers(tmp_path):
+    settings = tiny_settings(write_papers(tmp_path / "set", 10, 8), forge__share=0, log_every=50)
+    longer = {"stage1.steps": 300, "stage2.steps": 30, "stage1.learning_rate": 0.02}
+    train(settings.changed({**longer, "checkpoint_every": 300, "validate_every": 300}), tmp_path)
+    final = json.loads((tmp_path / "metrics.json").read_text())
+    for scores in (final["stage1"], final):
+        assert scores["f1"] > 0.75
+        assert scores["auc"] > 0.95
+
+
+def test_both_stages_start_from_what_init_from_was(dataset, finished_run, tmp_path):
+    source, run = shutil.copy(finished_run / "weights.safetensors", tmp_path), tmp_path / "run"
+    train(tiny_settings(dataset, init_from=source, stage2__steps=0), run)
     # The first batch is the same, and only the starting weights differ.
-    assert logged(tmp_path, 1, "train/loss")[1] < logged(finished_run, 1, "train/loss")[1]
+    assert logged(run, 1, "train/loss")[1] < logged(finished_run, 1, "train/loss")[1]
+
+    before = Weights.load(source)
+    other = jax.tree.map(lambda x: np.full_like(x, np.nan), before.stage2)
+    Path(source).write_bytes(dataclasses.replace(before, stage2=other).to_bytes())
+    resumed = train(tiny_settings(dataset, init_from=source), run)
+    borrowing = tiny_settings(dataset, init_from=source, stage2__stage1_from=run)
+    assert train(borrowing, tmp_path / "borrower").digest == resumed.digest
+    assert not (tmp_path / "borrower/stage1").exists()
+
+
+@pytest.mark.parametrize("stages", [1, 2])
+def test_stage_2_starts_from_its_own_stage_1_unless_init_from_has_one(finished_run, stages):
+    start = Weights.load(finished_run)
+    start, own = (
+        dataclasses.replace(start, stage2=start.stage2 if stages == 2 else None),
+        jittered(start.stage1),
+    )
+    first = RefiningStage(tiny_settings(), 1, own).first_state(start).variables
+    np.testing.assert_equal(first["params"]["head"], (start.stage2 or own)["params"]["head"])
 
 
 @pytest.mark.parametrize(
@@ -154,6 +180,8 @@ def test_training_can_start_from_other_weights(dataset, finished_run, tmp_path):
     [
         (["--config=scisp_c"], "zenodo.org"),
         ([f"--config={TINY_CONFIG}", "--config.stage1.step=3"], "Did you mean stage1.steps?"),
+        (["--config=quickstart", "--workdir=ftp://127.0.0.1/run"], "or begin with gs://"),
+        (["--config=quickstart", "--config.model.dropout_rate=0"], "dropout_rate above 0"),
         (["--config=nothing"], "Packaged configs:"),
     ],
 )

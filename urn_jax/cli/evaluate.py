@@ -59,10 +59,11 @@ def run(args: argparse.Namespace) -> int:
         args.workdir = args.workdir or record.workdir_of(args.config)
         _check(args)
         changes = loading.parsed(args.overrides)
-        stored = record.read(epath.Path(args.workdir)).values if args.workdir else {}
+        stored = record.read(epath.Path(args.workdir)) if args.workdir else None
+        values = {**(stored.values if stored else {}), **changes}
         # How the stages were trained has no bearing on the data.
-        values = {k: v for k, v in {**stored, **changes}.items() if not k.startswith("stage")}
-        samples = datasets.load_split(Settings.of(values), args.split)
+        settings = Settings.of({k: v for k, v in values.items() if not k.startswith("stage")})
+        samples = datasets.load_split(settings, args.split, bool(stored and stored.split_by_file))
         checks.check_readable(samples)
         if args.export:
             inpainting.export(samples, args.export)

@@ -25,8 +25,8 @@ class Record:
             still be read after one is added.
         data_digest: Of the images and masks that it trains and validates on.
         training_images: The length of an epoch.
-        split_by_file: Whether an `images/` folder was split by file rather than by paper, as in
-            all runs of format 1.
+        split_by_file: Whether folders of images were split by file, and read without their
+            `origins.csv`. So were those of all runs of format 1, which keep their split.
     """
 
     values: Mapping[str, Any]

@@ -1,7 +1,7 @@
-"""Folder trees of the public data sets, read under the paper's protocol.
+"""Folder trees of images, and how each is split 7:3 into training and test.
 
-The protocol takes as many pristine images as spliced ones, and splits them 7:3. It does not
-depend on a run's seed, so all runs have one test set.
+No split depends on a run's seed, so all runs have one test set. The public data sets are read
+under the paper's protocol, which takes as many pristine images as spliced ones.
 """
 
 import hashlib
@@ -17,29 +17,68 @@ from urn_jax.core.errors import InputError
 from urn_jax.core.images import image_files
 from urn_jax.core.masks import read_mask
 from urn_jax.data.lists import read_text
-from urn_jax.data.samples import FileSample
+from urn_jax.data.samples import FileSample, class_counts
 
 TrainTest = tuple[list[FileSample], list[FileSample]]
 
+_TRAIN_SHARE = 0.7
+# These sets take their pristine images from BioFors, each from its own third of the papers.
 _SHARE_BIOFORS = ("biofors", "scisp_c", "scisp_h")
+# Names that a splice's files may have in RSIID. Its authors' evaluation reads `figure_host_gt`,
+# and their sample of a copy-move has `figure_forgery`, `figure_forgery_map` and `figure_pristine`.
+_RSIID_FORGED = ("figure_forgery", "figure_host_forgery", "figure_host")
+_RSIID_MASK = ("figure_host_map", "figure_host_gt", "figure_forgery_map", "figure_forgery_gt")
+_RSIID_ORIGINAL = ("figure_host_pristine", "figure_pristine", "figure_host")
+
+
+def _hash(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()
 
 
 def _shuffled(samples: Iterable[FileSample]) -> list[FileSample]:
     """An order that depends only on file names, wherever the data set is kept."""
-    return sorted(
-        samples, key=lambda s: hashlib.sha256("/".join(s.image.parts[-2:]).encode()).digest()
-    )
+    return sorted(samples, key=lambda sample: _hash("/".join(sample.image.parts[-2:])))
 
 
-def split_7_to_3(samples: Iterable[FileSample]) -> TrainTest:
-    """Splits each class."""
+def split_by_file(samples: Iterable[FileSample]) -> TrainTest:
+    """Splits each class on its own, as the paper does. A paper may end up on both sides."""
     shuffled, train, test = _shuffled(samples), [], []
     for spliced in (True, False):
         members = [sample for sample in shuffled if sample.spliced == spliced]
-        cut = round(0.7 * len(members))
+        cut = round(_TRAIN_SHARE * len(members))
         train += members[:cut]
         test += members[cut:]
     return train, test
+
+
+def split_by_paper(samples: Iterable[FileSample]) -> TrainTest:
+    """Gives the test split whole papers, as near to its share of each class as they allow."""
+    shuffled = _shuffled(samples)
+    if not any(sample.paper for sample in shuffled):
+        return split_by_file(shuffled)
+    counts = class_counts(shuffled)
+    total, taken = np.sum(list(counts.values()), 0), np.zeros(2, int)
+    wanted, tested = (1 - _TRAIN_SHARE) * total, set()
+
+    def miss(test: np.ndarray) -> float:
+        """How far a test split is from its share. Worst is a class that training would lack."""
+        each = np.abs(test - wanted) / total.clip(1) + (test == 0) + 4 * (test == total)
+        return float(each[total > 0].sum())
+
+    # By their names' hashes: in the order of their files, large papers would come first.
+    for paper in sorted(counts, key=lambda name: _hash(Path(name).name)):
+        if (taken + counts[paper] <= wanted + 0.5).all():
+            taken += counts[paper]
+            tested.add(paper)
+    while left := {paper: miss(taken + n) for paper, n in counts.items() if paper not in tested}:
+        paper = min(left, key=left.__getitem__)
+        if left[paper] >= miss(taken):
+            break
+        taken += counts[paper]
+        tested.add(paper)
+    return [s for s in shuffled if s.group not in tested], [
+        s for s in shuffled if s.group in tested
+    ]
 
 
 def paired_folders(root: Path) -> list[FileSample]:
@@ -110,25 +149,38 @@ def biofors(root: Path) -> TrainTest:
         for panel, boxes in panels.items()
         if (corners := tuple(map(_box_between, boxes)))
     ]
-    return split_7_to_3(spliced + biofors_pristine(root, "biofors", len(spliced)))
+    return split_by_file(spliced + biofors_pristine(root, "biofors", len(spliced)))
+
+
+def _rsiid_files(folder: Path) -> list[Path]:
+    """A splice's forged image, its mask, and the image before it was forged."""
+    present, found = {path.stem for path in folder.glob("*.png")}, []
+    for names in (_RSIID_FORGED, _RSIID_MASK, _RSIID_ORIGINAL):
+        name = next((name for name in names if name in present), None)
+        if name is None:
+            raise InputError(
+                f"{folder}: has none of {'.png, '.join(names)}.png left to use. List files, as in "
+                "docs/datasets.md, can name any images"
+            )
+        present.remove(name)
+        found.append(folder / f"{name}.png")
+    return found
 
 
 def rsiid(root: Path) -> TrainTest:
     """The splicing part. A forgery and its pristine original stay on one side of every split."""
-    forged = []
+    forged, originals = [], {}
     for folder in sorted(root.glob("*set/simple/forgery/*/splicing/*/")):
-        image, mask = folder / "figure_forgery.png", folder / "figure_forgery_map.png"
+        image, mask, originals[folder] = _rsiid_files(folder)
         forged.append(FileSample(image, True, mask, folder.relative_to(root).as_posix()))
     # One original may be behind several forgeries. It is used once, and they go where it goes.
     families: dict[bytes, list[FileSample]] = {}
     for sample in _shuffled(forged):
-        original = sample.image.with_name("figure_pristine.png")
-        if not original.is_file():
-            raise InputError(f"{original}: missing")
+        original = originals[sample.image.parent]
         family = families.setdefault(
             hashlib.sha256(original.read_bytes()).digest(),
             [FileSample(original, False, (), sample.paper)],
         )
         family.append(FileSample(sample.image, True, sample.truth, family[0].paper))
-    members, cut = list(families.values()), round(0.7 * len(families))
+    members, cut = list(families.values()), round(_TRAIN_SHARE * len(families))
     return [s for f in members[:cut] for s in f], [s for f in members[cut:] for s in f]

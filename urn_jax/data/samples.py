@@ -1,7 +1,7 @@
 """What every data set is made of."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -34,6 +34,14 @@ class Sample(Protocol):
     @property
     def spliced(self) -> bool: ...
     def load(self) -> Example: ...
+
+
+def class_counts(samples: Iterable[Sample]) -> dict[str, np.ndarray]:
+    """Each group's numbers of pristine and of spliced samples."""
+    counts: dict[str, np.ndarray] = {}
+    for sample in samples:
+        counts.setdefault(sample.group, np.zeros(2, int))[int(sample.spliced)] += 1
+    return counts
 
 
 class Splits(NamedTuple):

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 import logging
 from collections.abc import Callable
 
@@ -33,13 +32,14 @@ log = logging.getLogger(__name__)
 
 def train(settings: Settings, workdir: files.PathLike) -> Weights:
     """Brings the run in `workdir` to its end from wherever it stands, and tests the result."""
-    settings, folder = settings.with_absolute_paths(), epath.Path(files.absolute(workdir))
+    settings, folder = settings.with_absolute_paths(), workdirs.located(workdir)
     settings.sampling.check_functions()
     _check_batch(settings.batch_size)
+    by_file = hosts.gather(hosts.is_leader() and _splits_by_file(settings, folder))[0]
     if hosts.is_leader() and not workdirs.begun(folder):
         settings.check_trainable()
-    splits, forge = datasets.load(settings)
-    ours = Record(settings.stored(), checks.check(splits, forge), len(splits.train))
+    splits, forge = datasets.load(settings, by_file)
+    ours = Record(settings.stored(), checks.check(splits, forge), len(splits.train), by_file)
     log.info("Images: %d to train on, %d to validate on, %d to test on", *map(len, splits))
     run = Run(settings, folder, ours, splits, forge)
 
@@ -47,9 +47,10 @@ def train(settings: Settings, workdir: files.PathLike) -> Weights:
         if hosts.is_leader():
             stack.enter_context(files.locked(folder))
             workdirs.check_same_run(folder, ours)
-        with preemption.watch() as asked:
-            ticks = itertools.count()
-            weights = _train_stages(run, lambda: asked(next(ticks)))
+            if not settings.stage2.skipped and not workdirs.has_checkpoints(folder, 2):
+                starting.start_of(settings, folder)  # If it is gone, say so before stage 1.
+        with preemption.watch() as preempted:
+            weights = _train_stages(run, preempted)
         weights = dataclasses.replace(weights, name=folder.name)
         weights = finishing.calibrated(weights, splits.validation)
         if hosts.is_leader():
@@ -59,6 +60,15 @@ def train(settings: Settings, workdir: files.PathLike) -> Weights:
         result.save(folder)
         log.info("%s", result.summary)
     return weights
+
+
+def _splits_by_file(settings: Settings, workdir: epath.Path) -> bool:
+    """A stored run keeps its split, and so does a run on the same data that borrows its stage 1."""
+    if stored := workdirs.begun(workdir):
+        return stored.split_by_file
+    paths = filter(None, (settings.stage2.stage1_from, *settings.stage2.ensemble))
+    lenders = [record.read(starting.lender(path)) for path in paths]
+    return any(r.split_by_file and r.values["data.root"] == settings.data.root for r in lenders)
 
 
 def _check_batch(size: int) -> None:
@@ -97,7 +107,7 @@ def _complete(run: Run, stage: Stage, preempted: Callable[[], bool]) -> Variable
         def start() -> TrainState:
             assert checkpoints
             state = _resumed(stage, checkpoints, like)
-            state = state or stage.first_state(starting.start_of(run.settings))
+            state = state or stage.first_state(starting.start_of(run.settings, run.workdir))
             record.write(run.workdir, run.record)
             return state
 
