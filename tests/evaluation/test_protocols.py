@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import shutil
@@ -5,15 +6,18 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
-from tests.helpers import ROOT, TINY_CONFIG, tiny_settings
-from urn_jax import Detector
+from tests.helpers import ROOT, TINY_CONFIG, tiny_settings, write_papers
+from urn_jax import Detector, Prediction
 from urn_jax.cli import main
+from urn_jax.config import Settings
 from urn_jax.core.errors import InputError
-from urn_jax.data import datasets
+from urn_jax.data import datasets, layouts
 from urn_jax.detector.weights import Weights
-from urn_jax.evaluation import comparison
+from urn_jax.evaluation import comparison, protocols
 from urn_jax.evaluation.metrics import Confusion, Outcome
+from urn_jax.evaluation.protocol import Options
 from urn_jax.evaluation.protocols import gradcam, samplers
 from urn_jax.model import Stage1
 from urn_jax.training.train import train
@@ -34,6 +38,65 @@ def evaluate(finished_run, tmp_path):
 def standard(finished_run):
     metrics = json.loads((finished_run / "metrics.json").read_text())
     return {key: metrics[key] for key in ("f1", "mcc", "auc", "acc")}.items()
+
+
+class EdgeFinder:
+    """In place of a `Detector`: it marks steps between columns, and keeps what it was shown."""
+
+    def __init__(self):
+        self.weights, self.seen = Weights(Settings(), {}), []
+
+    def map(self, images):
+        for image in images:
+            self.seen.append(image)
+            steps = np.abs(np.diff(image[..., 0].mean(0), prepend=image[:, 0, 0].mean()))
+            plane = np.tile(ndimage.maximum_filter(steps, 7) > 20, (len(image), 1)).astype("f")
+            yield Prediction(*[plane] * 4, *[float(steps.max()) - 20] * 2, 0.5, False, False)
+
+
+@pytest.fixture
+def seams(tmp_path):
+    return layouts.paired_folders(write_papers(tmp_path, 1, 4))
+
+
+def rows_of(protocol, detector, samples):
+    result = protocols.named(protocol)(detector, samples, Options())
+    return json.loads(result.files[f"{protocol}.json"])["rows"]
+
+
+def test_each_row_of_degradation_is_scored_on_what_it_names(seams):
+    rows = rows_of("degradation", finder := EdgeFinder(), seams)
+    clean, shown = seams[0].load().image, finder.seen[:: len(seams)]
+    for row, image in zip(rows, shown, strict=True):
+        kind, level, change = row["degradation"], row["level"], image - clean.astype(float)
+        if kind == "noise":
+            assert change.std() == pytest.approx(level, rel=0.05)
+        elif kind == "blur":
+            sigma, radius = 0.15 * level + 0.35, level // 2
+            blurred = ndimage.gaussian_filter(
+                1.0 * clean, sigma, radius=radius, axes=(0, 1), mode="mirror"
+            )
+            assert np.abs(image - blurred).mean() < 0.25 * np.abs(change).mean()
+        elif kind == "jpeg":
+            Image.fromarray(clean).save(file := io.BytesIO(), "JPEG", quality=level)
+            assert (
+                np.abs(image - 1.0 * np.array(Image.open(file))).mean()
+                < 0.1 * np.abs(change).mean()
+            )
+        else:
+            assert change.any() == (kind == "simulated screenshot")
+    assert (rows[0]["f1"], rows[6]["level"], rows[6]["f1"]) == (1, 13, 0), "a wide blur hides them"
+
+
+def test_inpainting_hides_the_junction_and_touches_nothing_else(seams):
+    rows = rows_of("inpainting", finder := EdgeFinder(), seams)
+    assert rows[0]["f1"] == 1
+    assert all(row["f1"] < 0.7 for row in rows[1:])
+    for number, painted in enumerate(finder.seen[len(seams) :]):
+        clean, mask = seams[number % len(seams)].load()
+        changed = (painted != clean).any(-1)
+        assert changed.sum() > 0.5 * 7 * 32, "pristine images are painted too, for the control"
+        assert not (mask.any() and changed[~mask].any())
 
 
 def test_degradation_has_the_papers_levels_and_repeats(evaluate, standard):
