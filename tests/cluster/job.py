@@ -1,39 +1,49 @@
-"""`train.py` with a signal sent to itself at a chosen moment.
+"""`train.py` with something done to it at a chosen moment.
 
-    job.py SIGNAL MOMENT ARGUMENTS…
+    job.py FAULT MOMENT ARGUMENTS…
 
-MOMENT is STAGE:STEP, or save:STEP for when that checkpoint is written but not yet committed.
+FAULT is a signal, which goes to the job's whole process group as a scheduler's does, or FULL, after
+which no file can grow, as on a full disk. MOMENT is STAGE:STEP, or save:STEP for when that
+checkpoint is written but not yet committed.
 """
 
 import os
+import resource
 import signal
 import sys
 
-from orbax.checkpoint._src.path import atomicity
-
-from urn_jax.cli import main
-from urn_jax.runtime import hosts
-from urn_jax.training.progress import Progress
-
-name, moment, *arguments = sys.argv[1:]
-count_step, commit = Progress.step, atomicity.AtomicRenameTemporaryPath.finalize
+# Without this client, Orbax asks the test's own bucket about itself, and seeks no credentials.
+sys.modules["google.cloud.storage_control_v2"] = None
 
 
-def reached(now):
-    if now == moment:
-        os.kill(os.getpid(), signal.Signals[name])
+def main(fault, moment, *arguments):
+    from orbax.checkpoint._src.path import atomicity
+
+    from urn_jax import cli
+    from urn_jax.runtime import hosts
+    from urn_jax.training.progress import Progress
+
+    count_step, commit = Progress.step, atomicity.AtomicRenameTemporaryPath.finalize
+
+    def reached(now):
+        if now == moment and fault == "FULL":
+            resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, resource.RLIM_INFINITY))
+        elif now == moment:
+            os.killpg(os.getpid(), signal.Signals[fault])
+
+    def step(self, number, *rest):
+        count_step(self, number, *rest)
+        reached(f"{self._bar.desc[-1] if self._writer else 1}:{number}")
+
+    def finalize(self, *args, **kwargs):
+        reached(f"save:{self.get_final().name}")
+        return commit(self, *args, **kwargs)
+
+    Progress.step, atomicity.AtomicRenameTemporaryPath.finalize = step, finalize
+    hosts.HEARTBEAT_SECONDS = 15
+    os.setpgid(0, 0)
+    return cli.main(["train", *arguments])
 
 
-def step(self, number, *rest):
-    count_step(self, number, *rest)
-    reached(f"{self._bar.desc[-1] if self._writer else 1}:{number}")
-
-
-def finalize(self, *args, **kwargs):
-    reached(f"save:{self.get_final().name}")
-    return commit(self, *args, **kwargs)
-
-
-Progress.step, atomicity.AtomicRenameTemporaryPath.finalize = step, finalize
-hosts.HEARTBEAT_SECONDS = 15
-sys.exit(main(["train", *arguments]))
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

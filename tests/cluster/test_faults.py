@@ -63,7 +63,7 @@ def test_a_full_disk_harms_no_earlier_checkpoint(run):
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     try:
         with (
-            pytest.raises(UrnError, match="cannot write a checkpoint"),
+            pytest.raises(UrnError, match="cannot write a checkpoint: File too large"),
             Checkpoints(epath.Path(run / "stage1")) as checkpoints,
         ):
             saved = checkpoints.latest(like)

@@ -1,7 +1,10 @@
 """Real processes, on simulated devices and on loopback."""
 
+import functools
 import json
 import os
+import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -10,6 +13,7 @@ import sys
 import pytest
 from flax import traverse_util
 
+from tests.cluster.bucket import Bucket
 from tests.helpers import ROOT, TINY_CONFIG, assert_trees_close, logged, tiny_settings
 from urn_jax.detector.weights import Weights
 from urn_jax.training.train import train
@@ -19,10 +23,15 @@ from urn_jax.training.train import train
 def start(dataset, tmp_path):
     started = []
 
-    def job(*arguments, stop=("SIGKILL", "never"), devices=1):
+    def job(*arguments, stop=("SIGKILL", "never"), devices=1, environment=()):
         command = [sys.executable, ROOT / "tests/cluster/job.py", *stop, f"--config={TINY_CONFIG}"]
         command += [f"--config.data.root={dataset}", f"--workdir={tmp_path}", *arguments]
-        environment = {**os.environ, "JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)}
+        environment = {
+            **os.environ,
+            **dict(environment),
+            "JAX_PLATFORMS": "cpu",
+            "JAX_NUM_CPU_DEVICES": str(devices),
+        }
         started.append(
             subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
         )
@@ -39,9 +48,9 @@ def ended(process, status):
     return errors
 
 
-def pair(start, **second):
+def pair(start, *arguments, **second):
     with socket.create_server(("127.0.0.1", 0)) as server:
-        flags = f"--coordinator=127.0.0.1:{server.getsockname()[1]}", "--processes=2"
+        flags = f"--coordinator=127.0.0.1:{server.getsockname()[1]}", "--processes=2", *arguments
     return start(*flags, "--process=0"), start(*flags, "--process=1", **second)
 
 
@@ -74,11 +83,22 @@ def test_two_processes_train_as_one_does(start, finished_run, tmp_path):
     assert_same_training(tmp_path, finished_run)
 
 
-def test_two_processes_stop_together_and_one_finishes(start, dataset, finished_run, tmp_path):
-    for process in pair(start, stop=("SIGTERM", "1:3")):
-        assert "The same command resumes" in ended(process, 143)
-    train(tiny_settings(dataset), tmp_path)
-    assert_same_training(tmp_path, finished_run)
+def test_two_resumed_processes_stop_together_and_one_finishes(
+    start, dataset, finished_run, tmp_path
+):
+    """Were the steps that the leader saves counted too, they would stop 8 steps late, or never."""
+    shutil.copytree(finished_run / "stage1/10", tmp_path / "stage1/10")
+    shutil.copy(finished_run / "config.json", tmp_path)
+    longer = "--config.stage1.steps=40", "--config.checkpoint_every=1"
+    stops = {
+        re.search(r"step (\d+). The same command resumes", ended(process, 143))[1]
+        for process in pair(start, *longer, stop=("SIGTERM", "1:13"))
+    }
+    assert len(stops) == 1
+    assert int(stop := stops.pop()) in range(13, 20)
+    train(tiny_settings(dataset, stage1__steps=40, stage2__steps=0), tmp_path)
+    assert list(logged(tmp_path, 1, "train/loss")) == list(range(11, 41))
+    assert (tmp_path / "stage1/40").is_dir(), f"it went on from step {stop}"
 
 
 def test_a_dead_peer_ends_the_job(start):
@@ -88,12 +108,32 @@ def test_a_dead_peer_ends_the_job(start):
     assert survivor.returncode not in (0, 143)
 
 
-def test_kills_change_no_bit(start, dataset, finished_run, tmp_path):
+def test_kills_and_a_full_disk_change_no_bit(start, dataset, finished_run, tmp_path):
     ended(start(stop=("SIGKILL", "1:5")), -signal.SIGKILL)
     ended(start(stop=("SIGKILL", "save:8")), -signal.SIGKILL)
     assert list((tmp_path / "stage1").glob("8*tmp*")), "the kill was meant to interrupt a save"
-    assert "stage 1, step 9." in ended(start(stop=("SIGTERM", "1:9")), 143)
-    assert (tmp_path / "stage1" / "9").is_dir()
-    ended(start(stop=("SIGKILL", "2:5")), -signal.SIGKILL)
+    with_workers = start("--config.data.workers=2", stop=("SIGTERM", "2:1"))
+    assert "stage 2, step 1." in ended(with_workers, 143)
+    assert (tmp_path / "stage2" / "1").is_dir()
+    errors = ended(start(stop=("FULL", "2:3")), 1)
+    assert re.search(r"urn: .*stage2.*File too large", errors)
+    assert "Traceback" not in errors
     assert train(tiny_settings(dataset), tmp_path).digest == Weights.load(finished_run).digest
     assert (tmp_path / "metrics.json").read_text() == (finished_run / "metrics.json").read_text()
+
+
+def test_a_run_in_a_bucket_is_killed_and_resumed(start, finished_run, tmp_path):
+    with Bucket() as bucket:
+        job = functools.partial(start, "--workdir=gs://bucket/run", environment=bucket.environment)
+        ended(job(stop=("SIGKILL", "2:7")), -signal.SIGKILL)
+        # As if the kill had come during the last save, which a bucket cannot hide by renaming.
+        bucket.objects.pop(max(n for n in bucket.objects if re.search(r"2/\d+/commit_", n)))
+        ended(job(), 0)
+        bucket.shutdown()
+    stored = {name.removeprefix("run/"): data for name, (_, data) in bucket.objects.items()}
+    weights = Weights.from_bytes(stored["weights.safetensors"])
+    assert weights.digest == Weights.load(finished_run).digest
+    assert stored["metrics.json"] == (finished_run / "metrics.json").read_bytes()
+    logs = [name.split("/")[1] for name in stored if name.startswith("logs/")]
+    assert logs == ["stage1", "stage2", "stage2"], "stage 1 was not trained again"
+    assert not list(tmp_path.iterdir())

@@ -1,3 +1,5 @@
+import multiprocessing
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -25,9 +27,18 @@ def test_global_batches_do_not_depend_on_processes_or_restarts(dataset, resize):
     assert [batch["masks"].shape[1:] for batch in whole] == shapes * 3
 
 
-def test_worker_processes_give_the_same_batches(dataset):
-    alone, helped = (batches(tiny_settings(dataset, data__workers=n), range(3)) for n in (0, 2))
-    np.testing.assert_equal(helped, alone)
+def test_worker_processes_give_the_same_batches_even_after_a_sigterm(dataset):
+    """A scheduler signals them along with the job, which needs batches until it has saved."""
+    settings, others = tiny_settings(dataset, data__workers=2), multiprocessing.active_children()
+    splits, forge = datasets.load(settings)
+    stream = pipeline.batches(settings, splits.train, forge, stage=1, steps=range(20))
+    first = [next(stream), next(stream)]
+    workers = set(multiprocessing.active_children()) - set(others)
+    assert len(workers) == 2
+    for worker in workers:
+        worker.terminate()
+    np.testing.assert_equal([*first, *stream], batches(tiny_settings(dataset), range(20)))
+    assert not any(worker.is_alive() for worker in workers)
 
 
 def test_a_set_smaller_than_a_batch_is_repeated_evenly(dataset):

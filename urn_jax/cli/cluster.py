@@ -42,6 +42,6 @@ def joined(args: argparse.Namespace) -> Iterator[None]:
         if jax.process_count() == 1:
             raise
         # A normal exit would wait for the other processes, which are waiting for this one.
-        known = isinstance(error, UrnError)
+        known = isinstance(error, UrnError | OSError)
         print(f"urn: {error if known else traceback.format_exc()}", file=sys.stderr, flush=True)
         os._exit(2 if isinstance(error, InputError) else 1)

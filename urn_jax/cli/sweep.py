@@ -21,9 +21,10 @@ def run(args: argparse.Namespace) -> int:
 
         from urn_jax import config
         from urn_jax.config import Settings, record
-        from urn_jax.training import ablations
+        from urn_jax.training import ablations, checkpoints
         from urn_jax.training.train import log, train
 
+        checkpoints.report_failed_writes_once()
         if stored := record.workdir_of(args.config):
             values, usual = ablations.sweep_of(stored)
         else:

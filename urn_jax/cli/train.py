@@ -20,8 +20,10 @@ def run(args: argparse.Namespace) -> int:
     with cluster.joined(args):
         from urn_jax import config
         from urn_jax.config import Settings, record
+        from urn_jax.training import checkpoints
         from urn_jax.training.train import log, train
 
+        checkpoints.report_failed_writes_once()
         workdir = args.workdir or record.workdir_of(args.config) or f"runs/{Path(args.config).stem}"
         train(Settings.of(config.load(args.config, args.overrides)), workdir)
         log.info("Checkpoints, weights, metrics.json and examples.png are in %s", workdir)

@@ -28,18 +28,33 @@ def absolute(path: PathLike) -> str:
 
 
 @contextlib.contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Adds `path` to an error that has none, such as that of a full disk."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = os.fspath(path)
+        raise
+
+
+@contextlib.contextmanager
 def replacing(path: PathLike) -> Iterator[epath.Path]:
     """Yields a path to write to, which takes the place of `path` if the block ends well."""
     target = epath.Path(path)
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
-        yield partial
+        with naming(path):
+            yield partial
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
 
 
 def write_bytes(path: PathLike, data: bytes) -> None:
+    if is_url(path):  # A bucket shows an object only when it is whole.
+        epath.Path(path).write_bytes(data)
+        return
     with replacing(path) as partial:
         partial.write_bytes(data)
 

@@ -4,8 +4,14 @@ So the global batches are the same on any number of processes, each process make
 part of them, and a run's data position is its step.
 """
 
+import contextlib
 import dataclasses
-from collections.abc import Sequence
+import multiprocessing
+import multiprocessing.resource_tracker
+import os
+import signal
+import threading
+from collections.abc import Generator, Iterator, Sequence
 
 import grain
 import numpy as np
@@ -62,7 +68,7 @@ def batches(
     steps: range,
     process: int = 0,
     processes: int = 1,
-) -> grain.IterDataset[dict[str, np.ndarray]]:
+) -> Generator[dict[str, np.ndarray], None, None]:
     """One process's rows of the global batch, for each of `steps`. Epochs run into each other."""
     listed = grain.MapDataset.source(samples).shuffle(2 * settings.seed + stage).repeat()
     size, rows = settings.batch_size, settings.batch_size // processes
@@ -77,6 +83,38 @@ def batches(
         .batch(rows)
         .to_iter_dataset(grain.ReadOptions(num_threads=1, prefetch_buffer_size=4))
     )
-    if settings.data.workers:
-        dataset = dataset.mp_prefetch(grain.MultiprocessingOptions(settings.data.workers))
-    return dataset
+    if workers := settings.data.workers:
+        dataset = dataset.mp_prefetch(grain.MultiprocessingOptions(workers), _end_with_parent)
+    with contextlib.closing(iter(dataset)) as stream:
+        for _ in steps:
+            with _children_deaf_to_sigterm() if workers else contextlib.nullcontext():
+                batch = next(stream)  # Workers start when their first batch is asked for.
+            yield batch
+
+
+@contextlib.contextmanager
+def _children_deaf_to_sigterm() -> Iterator[None]:
+    """Processes that start in this block inherit a mask that holds SIGTERM back for good.
+
+    A scheduler signals a job's whole process group, and the job needs batches until it has saved.
+    """
+    if os.name != "posix":
+        yield
+        return
+    multiprocessing.resource_tracker.ensure_running()  # Starting it would lift the mask.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _end_with_parent(worker: int, workers: int) -> None:
+    """Run in each worker, so that a job that is killed leaves none behind."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()

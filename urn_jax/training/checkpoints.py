@@ -4,8 +4,12 @@ Every process holds the whole state, so the leader alone reads and writes them.
 """
 
 import contextlib
+import functools
 import json
 import logging
+import os
+import re
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -49,6 +53,12 @@ class _Best(policies.PreservationPolicy):
         return [checkpoint.step == self.step() for checkpoint in checkpoints]
 
 
+class _Manager(ocp.CheckpointManager):
+    def reached_preemption(self, step: int) -> bool:
+        """Asking JAX, as Orbax does whenever it saves, would upset `preemption.watch`."""
+        return False
+
+
 class Checkpoints:
     """A context manager, which waits for the last write when it closes."""
 
@@ -67,7 +77,7 @@ class Checkpoints:
                 active_processes={0} if jax.process_count() > 1 else None
             ),
         )
-        self._manager = ocp.CheckpointManager(folder, options=options)
+        self._manager = _Manager(folder, options=options)
 
     def __enter__(self) -> "Checkpoints":
         return self
@@ -145,7 +155,33 @@ class Checkpoints:
         try:
             yield
         except (OSError, ValueError) as error:
+            cause = _system_error(error) or str(error).splitlines()[0][:300]
             raise UrnError(
-                f"{self.folder}: cannot write a checkpoint; earlier ones are intact. "
-                f"{str(error).splitlines()[0][:300]}"
+                f"{self.folder}: cannot write a checkpoint: {cause}. Earlier ones are intact"
             ) from error
+
+
+def _system_error(error: BaseException | None) -> str | None:
+    """Such as "No space left on device", which TensorStore gives as a number in a long text."""
+    found = re.search(r"os_error_code='(\d+)'", str(error))
+    number = int(found[1]) if found else getattr(error, "errno", None)
+    return os.strerror(number) if number else None
+
+
+@functools.cache
+def report_failed_writes_once() -> None:
+    """Drops the tracebacks that each thread of a failed write prints, for the whole process.
+
+    The failure is still raised, as an `UrnError`. Commands call this; the library never does.
+    """
+    logging.getLogger("absl").addFilter(
+        lambda record: not (record.exc_info and _system_error(record.exc_info[1]))
+    )
+    usual = sys.unraisablehook
+
+    def hook(unraisable: Any) -> None:
+        # Writes that end after the first has failed find Orbax's event loop gone.
+        if str(unraisable.exc_value) != "Event loop is closed":
+            usual(unraisable)
+
+    sys.unraisablehook = hook

@@ -95,7 +95,7 @@ def train_stage(
 
 
 def _device_batches(run: Run, stage: int, steps: range) -> Generator[Batch, None, None]:
-    dataset = pipeline.batches(
+    batches = pipeline.batches(
         run.settings,
         run.splits.train,
         run.forge,
@@ -104,7 +104,7 @@ def _device_batches(run: Run, stage: int, steps: range) -> Generator[Batch, None
         process=jax.process_index(),
         processes=jax.process_count(),
     )
-    with contextlib.closing(iter(dataset)) as batches:
+    with contextlib.closing(batches):
         yield from map(sharded, batches)
 
 

@@ -3,14 +3,41 @@
 import sys
 import time
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from etils import epath
-from tensorboardX import SummaryWriter
+from tensorboardX import summary
+from tensorboardX.event_file_writer import EventsWriter
+from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tqdm import tqdm
 
+from urn_jax.core import files
 from urn_jax.core.images import Pixels
 from urn_jax.runtime import hosts
+
+_FLUSH_SECONDS = 20
+
+
+class _Events:
+    """A TensorBoard file. `SummaryWriter` writes from a thread, and hangs if a write fails."""
+
+    def __init__(self, folder: epath.Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._flushed = folder, 0.0
+        self._file = EventsWriter(str(folder / "events"))
+
+    def add(self, step: int, **content: Any) -> None:
+        with files.naming(self._folder):
+            self._file.write_event(Event(wall_time=time.time(), step=step, **content))
+            if time.monotonic() > self._flushed + _FLUSH_SECONDS:
+                self._file.flush()
+                self._flushed = time.monotonic()
+
+    def close(self) -> None:
+        with files.naming(self._folder):
+            self._file.close()
+        del self._file  # In a bucket it writes again when it is freed, which must not be at exit.
 
 
 class Progress:
@@ -23,7 +50,8 @@ class Progress:
         self._writer = None
         if hosts.is_leader():
             # A resumed run repeats the steps since its checkpoint, and replaces their summaries.
-            self._writer = SummaryWriter(str(logs), purge_step=steps.start + 1, flush_secs=20)
+            self._writer = _Events(logs)
+            self._writer.add(steps.start + 1, session_log=SessionLog(status=SessionLog.START))
         self._bar = tqdm(
             desc=logs.name,
             initial=steps.start,
@@ -62,7 +90,8 @@ class Progress:
         defined = {key: value for key, value in figures.items() if value is not None}
         self._scalars("validation", step, defined)
         if self._writer and picture is not None:
-            self._writer.add_image("validation/examples", picture, step, dataformats="HWC")
+            image = summary.image("validation/examples", picture, dataformats="HWC")
+            self._writer.add(step, summary=image)
             shown = [key for key in ("f1", "auc", "recall_at_2_percent") if key in defined]
             text = ", ".join(f"{key} {defined[key]:.3f}" for key in shown)
             self._bar.write(f"{self._bar.desc} step {step}, validation: {text}", sys.stderr)
@@ -71,4 +100,4 @@ class Progress:
     def _scalars(self, section: str, step: int, values: Mapping[str, float]) -> None:
         if self._writer:
             for key, value in values.items():
-                self._writer.add_scalar(f"{section}/{key}", value, step)
+                self._writer.add(step, summary=summary.scalar(f"{section}/{key}", value))
