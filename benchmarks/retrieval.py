@@ -83,7 +83,7 @@ def measure(args: argparse.Namespace) -> list[Row]:
                 rows.append({**about, **row, **overlap(traced.mask, truth)})
         if "ours" in args.methods:
             sources = [i for i, name in enumerate(names) if name in (host, donor)]
-            query = query_for(index, picture)._replace(barred=sources)
+            query = query_for(picture, sources)
             region = fitted(truth, query.pixels)
             traced = tracing.trace(index, query, None, lambda r=region: tracing.Regions([r], ""))
             claims = [names[m.entry] for m in traced.hosts + traced.donors if m.verified]

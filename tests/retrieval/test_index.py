@@ -1,3 +1,5 @@
+import collections
+import gc
 import json
 import os
 import shutil
@@ -117,3 +119,69 @@ def test_a_newer_format_is_refused(capsys):
     Path("index/index.json").write_text(json.dumps({"format": 99}))
     update(status=2)
     assert "newer urn-jax" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("mount", ["images", "images/drive"])
+def test_an_empty_mount_point_deletes_nothing(mount, capsys):
+    Path("images/drive/2021").mkdir(parents=True)
+    Image.fromarray(photo(9, SHAPE)).save("images/drive/2021/9.png")
+    update()
+    shutil.move(mount, "unplugged")
+    Path(mount).mkdir()
+    Path(mount, ".keep").touch()
+    update(status=int(mount == "images"))
+    assert (len(Index("index")), source_of(9)) == (4, ["9"])
+    assert "not mounted" in capsys.readouterr().out
+
+
+def test_a_folder_that_was_deleted_is_dropped():
+    Path("images/old").mkdir()
+    Image.fromarray(photo(9, SHAPE)).save("images/old/9.png")
+    update()
+    shutil.rmtree("images/old")
+    update()
+    assert source_of(9) == []
+
+
+def test_a_renamed_folder_is_followed(capsys):
+    def hosts(path):
+        assert main(["trace", path, "--index=index", "--out=out"]) == 0
+        (entry,) = json.loads(Path("out/results.json").read_text())["inputs"]
+        return [os.path.relpath(host["path"]) for host in entry["host"] if host["verified"]]
+
+    os.rename("images", "renamed")
+    shutil.copy("renamed/1.png", "copy.png")
+    assert (hosts("renamed/1.png"), hosts("copy.png")) == ([], ["images/1.png"])
+    assert main(["index", "renamed", "--index=index"]) == 0
+    assert (
+        "3 pictures. Files: 0 new or changed, 0 unchanged, 0 deleted, 3 moved"
+        in capsys.readouterr().out
+    )
+    assert (hosts("renamed/1.png"), hosts("copy.png")) == ([], ["renamed/1.png"])
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="needs Linux's view of a process")
+def test_nothing_is_mapped_or_open_when_it_is_deleted(monkeypatch):
+    def held(folder):
+        names = [os.path.realpath(path) for path in Path("/proc/self/fd").iterdir()]
+        names += Path("/proc/self/maps").read_text().split()
+        return [name for name in names if name.startswith(os.path.realpath(folder))]
+
+    def rmtree(path, *args, **options):
+        deleted[Path(path).name.strip(".").split("-")[0]] += held(path)
+        real(path, *args, **options)
+
+    deleted, real = collections.defaultdict(list), shutil.rmtree
+    monkeypatch.setattr(shutil, "rmtree", rmtree)
+    gc.disable()
+    try:
+        with Index("index"):
+            assert held("index")
+        add(*range(3, 12))
+        update()
+        for command in ("trace", "detect"):
+            assert main([command, "images/0.png", "--index=index", "--out=out"]) == 0
+        assert held("index") == []
+    finally:
+        gc.enable()
+    assert deleted == {"segment": [], "vocabulary": [], "urn": []}

@@ -98,10 +98,10 @@ def test_a_blots_sources_are_found_in_a_paper(trace):
 def test_bad_queries_are_named(trace):
     Path("masks").mkdir()
     cases = {
-        "flat": (np.full((50, 50, 3), 9, "u1"), np.ones((50, 50), bool)),
-        "too small": (photo(1)[:9, :9], np.ones((9, 9), bool)),
+        "flat": (np.full((50, 50, 3), 9, "u1"), np.eye(50, dtype=bool)),
+        "too small": (photo(1)[:9, :9], np.eye(9, dtype=bool)),
         "is empty": (photo(1), np.zeros((160, 240), bool)),
-        "is 24×16": (photo(1), np.ones((16, 24), bool)),
+        "is 24×16": (photo(1), np.eye(16, 24, dtype=bool)),
         "no masks": (photo(1),),
     }
     for number, pictures in enumerate(cases.values()):
@@ -119,3 +119,15 @@ def test_a_donor_that_fills_most_of_the_picture_is_no_host(trace):
     Image.fromarray(image).save("query.png")
     (entry,) = trace("query.png")
     assert (verified(entry["host"]), verified(entry["donor"])) == (["1"], ["2"])
+
+
+@pytest.mark.parametrize("tint", [0, 9])
+def test_an_exact_copy_needs_no_grain(trace, tint):
+    y, x = np.indices((30, 90))
+    grey = 230 - 150 * np.exp(-(((x - 30) / 14) ** 4) - ((y - 12) / 4) ** 2)
+    band = np.dstack([grey, grey, grey + tint]).astype(np.uint8)
+    for name, pixels in {"band": band, "twin": band, "mirrored": band[:, ::-1]}.items():
+        Image.fromarray(pixels).save(f"{name}.png")
+    assert main(["index", "band.png", "--index=bands"]) == 0
+    for entry in trace("twin.png", "mirrored.png", index="bands"):
+        assert (verified(entry["host"]), entry["host"][0]["copy"]) == (["band"], True)

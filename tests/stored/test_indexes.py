@@ -9,6 +9,7 @@ from PIL import Image
 
 from tools.fixtures.photos import photo
 from urn_jax.cli import main
+from urn_jax.retrieval.index.reader import Index
 
 
 @pytest.fixture(autouse=True, params=["format-1.zip", "index-0.2.0.zip"])
@@ -30,3 +31,12 @@ def test_an_index_is_searched_and_extended():
     Image.fromarray(photo(2, (96, 128))).save("2.png")
     assert main(["index", "2.png", "--index=index"]) == 0
     assert hosts(0, 1, 2) == [["0"], ["1"], ["2"]]
+
+
+def test_an_index_gains_new_descriptors_without_its_source_files():
+    with Index("index") as index:
+        assert "lanes" not in index.vocabularies
+    assert main(["index", "--index=index"]) == 0
+    with Index("index") as index:
+        assert (index.complete(), len(index.postings["lanes"])) == ({}, 1)
+    assert hosts(0, 1) == [["0"], ["1"]]

@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     from urn_jax.retrieval.index.reader import Index
     from urn_jax.retrieval.tracer import Tracer
 
-    tracer, masks = Tracer(Index(args.index), _detector), collections.defaultdict(list)
+    masks = collections.defaultdict(list)
     for file in image_files(args.masks) if args.masks else ():
         masks[file.stem].append(file)
     if args.masks and not masks:
@@ -51,6 +52,7 @@ def run(args: argparse.Namespace) -> int:
         yield from tracer.file(path, found[0] if found else None, args.method)
 
     with (
+        contextlib.closing(Tracer(Index(args.index), _detector)) as tracer,
         batch.folder_and_inputs(args) as (folder, inputs),
         TraceReport(folder, inputs, tracer.index, args.method) as report,
     ):

@@ -3,8 +3,10 @@
 import cv2
 import numpy as np
 
-from urn_jax.matching.affine import warped
+from urn_jax.core.boxes import Box
+from urn_jax.matching.affine import covered, hull, shift, warped
 from urn_jax.matching.detail import COARSE, FINE, Detail
+from urn_jax.matching.lettering import FRAME
 from urn_jax.matching.poses import Pose
 
 # Pixels that are sampled. More make six parameters no surer, and fewer leave them undetermined.
@@ -22,13 +24,13 @@ _DAMPING = 0.5
 _OVERSHOOT = 1.4
 # A larger change of the linear part means that the fit has run away.
 _MOST_CHANGE = 0.4
+# How many pixels a window may move as it is fitted, and when that ends.
+_PLAY, _STOP = 6, (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-5)
 
 
 def _samples(detail: Detail, inliers: np.ndarray) -> np.ndarray:
     """Rows of x and y in the detail's box, in and around the hull of the matched points."""
-    support = np.zeros(detail.region.shape, np.uint8)
-    hull = cv2.convexHull(np.rint(inliers - detail.box[:2]).astype(np.int32))
-    cv2.polylines(cv2.fillConvexPoly(support, hull, 1), [hull], True, 1, 2 * _SURROUND)
+    support = hull(inliers - detail.box[:2], detail.region.shape, _SURROUND)
     rows, columns = np.nonzero(support & detail.region)
     return np.stack([columns, rows], 1)[:: 1 + len(rows) // _MOST_SAMPLES]
 
@@ -64,6 +66,27 @@ def refined(detail: Detail, source: np.ndarray, pose: Pose) -> Pose:
         motion = _motion(ours, pose.sign * detail.pattern(band, level), points, basis)
         linear = motion[:, :2] / _LEVER
         if np.abs(linear).max() < _MOST_CHANGE:
-            shift = motion[:, 2] - linear @ (centre + np.array(detail.box[:2]))
-            matrix = matrix @ np.block([[np.eye(2) + linear, shift[:, None]], [0, 0, 1]])
+            offset = motion[:, 2] - linear @ (centre + np.array(detail.box[:2]))
+            matrix = matrix @ np.block([[np.eye(2) + linear, offset[:, None]], [0, 0, 1]])
     return pose._replace(matrix=matrix)
+
+
+def fitted(
+    window: np.ndarray, source: np.ndarray, matrix: np.ndarray, inverted: bool, rigid: bool = False
+) -> np.ndarray | None:
+    """The map from a window, near `matrix`, under which its tones correlate best with a source's
+    (Evangelidis and Psarakis, 2008). It needs no fine detail. A `rigid` map is only shifted.
+
+    None if they are too unlike for it to converge.
+    """
+    around = Box.around(window).grown(_PLAY, _PLAY)
+    laid, inside = warped(source, matrix, around), covered(source, matrix, around, FRAME)
+    laid, warp = 255 - laid if inverted else laid, shift(_PLAY, _PLAY)[:2].astype(np.float32)
+    motion = cv2.MOTION_TRANSLATION if rigid else cv2.MOTION_AFFINE
+    try:
+        _, warp = cv2.findTransformECC(window, laid, warp, motion, _STOP, inside.view("u1"), 3)
+    except cv2.error:
+        return None
+    if not np.abs(warp[:, :2] - np.eye(2)).max() < _MOST_CHANGE:
+        return None
+    return np.asarray(matrix @ shift(-_PLAY, -_PLAY) @ np.vstack([warp, (0, 0, 1)]))

@@ -1,4 +1,4 @@
-"""Local descriptors of a picture: SIFT, Zernike moments, and plain patches."""
+"""Local descriptors of a picture: SIFT, Zernike moments, plain patches, and runs of lanes."""
 
 import math
 from collections.abc import Callable
@@ -11,6 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.core.planes import scaled
 from urn_jax.matching import zernike as moments
+from urn_jax.matching.detail import grey_of
+from urn_jax.matching.lanes import NO_RUNS, runs_of
 
 # An index stores these descriptors, so a change to any number here needs a new format.
 
@@ -31,6 +33,8 @@ _EMPHASIS = 0.7
 _BLANK, _LUMA_NOISE, _CHROMA_NOISE = 0.25, 0.3, 4
 # A forger adjusts tint, brightness and contrast, so they weigh less than the pattern.
 _TONE_WEIGHT, _FAINT_TINT, _BRIGHTNESS_UNIT = 0.15, 8, 200
+# A picture has one hue if its second principal colour has under this share of the variance.
+_OTHER_HUES = 0.01
 
 
 class Features(NamedTuple):
@@ -131,8 +135,17 @@ def patches(pixels: Pixels, region: Mask | None = None, limit: int | None = None
     return Features(_centres(corners)[kept], np.hstack(parts)[kept])
 
 
+def lanes(pixels: Pixels) -> Features:
+    """Runs of lanes, each with its number of lanes for a size. A picture of many hues has none."""
+    spreads = np.linalg.eigvalsh(np.cov(pixels[::4, ::4].reshape(-1, 3).T))
+    runs = runs_of(grey_of(pixels)) if spreads[1] <= _OTHER_HUES * spreads[2] + 1 else NO_RUNS
+    centres = runs.frames[:, :2, 2].clip(0)
+    return Features(np.c_[centres, runs.lanes, 0 * runs.lanes], runs.vectors.astype(np.float32))
+
+
 DESCRIPTORS: dict[str, Callable[..., Features]] = {
     "sift": sift,
     "zernike": zernike,
     "patches": patches,
+    "lanes": lanes,
 }

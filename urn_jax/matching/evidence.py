@@ -38,28 +38,43 @@ _SHAPE_BLUR = 1.2
 
 
 class Evidence(NamedTuple):
-    """What a region of one picture shares with another under a map.
+    """What a region of one picture shares with another under a map. A measure that was not
+    taken is 0.
 
     Attributes:
         matrix: From pixels of the first picture to those of the second.
+        agreeing: The first picture's pixels that contribute.
         shared: Nats beyond chance, in all the structure that they agree on.
         grain: The same in fine texture away from any edge, which look-alikes do not share.
         fit: `shared`, for each pixel that contributes to it.
         share: Of the detail where the two overlap, the part that they agree on.
-        agreeing: The first picture's pixels that contribute.
         likeness: Of the broad shapes, from 0 to about 10. It proves nothing, but it survives
             blur and noise, so it orders blots.
         closeness: Of the colours, from 0 to 1. It orders candidates with little other evidence.
+        shape: How exactly a run of lanes has the other's shape, as `shapes` measures it.
+        flanks: The pixels on the flanks of that run's bands.
+        exact: Nats in favour of a patch being a copy, as `patches` measures them.
     """
 
     matrix: np.ndarray
-    shared: float
-    grain: float
-    fit: float
-    share: float
     agreeing: Mask
-    likeness: float
-    closeness: float
+    shared: float = 0
+    grain: float = 0
+    fit: float = 0
+    share: float = 0
+    likeness: float = 0
+    closeness: float = 0
+    shape: float = 0
+    flanks: int = 0
+    exact: float = 0
+
+    @classmethod
+    def of_identity(cls, matrix: np.ndarray, pixels: Pixels) -> "Evidence":
+        """Identical pixels agree everywhere, as well as any can."""
+        agreeing, fit = np.ones(pixels.shape[:2], bool), float(nats(np.array(1))) - _CHANCE
+        shared = fit * agreeing.size / _PIXELS_TO_A_SAMPLE
+        likeness = float(nats(np.array(1), _PERFECT_SHAPE)) ** 2
+        return cls(matrix, agreeing, shared, shared, fit, share=1, likeness=likeness, closeness=1)
 
 
 class Worth(NamedTuple):
@@ -131,11 +146,11 @@ def weigh(detail: Detail, worth: Worth, source: Pixels, pose: Pose) -> Evidence:
     detail.box.of(whole)[:] = agreeing
     return Evidence(
         pose.matrix,
+        whole,
         shared * samples,
         grain * samples,
         fit=shared / (float(worth.structure[agreeing].sum()) + 1),
         share=float(amount[agreeing].sum() / (amount[inside].sum() + 1)),
-        agreeing=whole,
         likeness=_likeness(detail, aligned, inside, pose.sign),
         closeness=_closeness(detail, source, pose.matrix),
     )

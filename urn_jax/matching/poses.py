@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from urn_jax.matching.affine import transformed
+from urn_jax.matching.affine import distance, transformed
 
 # A cell of the Hough transform: in pixels, in the logarithm of the scale, and in radians.
 _CELL, _CELL_SCALE, _CELL_ANGLE = 40, 0.5, np.pi / 4
@@ -21,6 +21,8 @@ _POINTS_FOR_AFFINE, _REPROJECTION = 6, 2
 _MOST_SHEAR = 0.4
 # In pixels²: how widely points must spread before they outweigh their own sizes and angles.
 _FRAME_PRIOR = 200
+# In pixels: poses this close are one clone.
+_SAME_CLONE = 3
 
 
 class Pose(NamedTuple):
@@ -35,6 +37,11 @@ class Pose(NamedTuple):
     @property
     def sign(self) -> int:
         return -1 if self.inverted else 1
+
+    def repeats(self, other: "Pose") -> bool:
+        """Whether it is another pose within the same picture, or that one's reverse."""
+        both = other.matrix, np.linalg.inv(other.matrix)
+        return any(distance(self.matrix, matrix, self.inliers) < _SAME_CLONE for matrix in both)
 
 
 class PointPairs(NamedTuple):

@@ -1,58 +1,106 @@
-"""What counts as proof for each kind of picture."""
+"""What counts as proof, for each kind of picture.
+
+The bars are fixed, so that a pair's verdict does not depend on what else is screened. They are set
+for the ten thousand pairs of a long paper: `docs/duplicates.md` says how often chance meets them.
+"""
 
 import dataclasses
-import math
+from collections.abc import Callable, Mapping
 
+from urn_jax.core.images import Mask, Pixels
 from urn_jax.matching.evidence import Evidence
+from urn_jax.matching.lettering import frame, lettering
+
+Bar = Mapping[str, float]
+"""The least that each of some measures of `Evidence` must be."""
+
+
+def _meets(evidence: Evidence, bars: tuple[Bar, ...]) -> bool:
+    return any(all(getattr(evidence, name) >= bar[name] for name in bar) for bar in bars)
 
 
 @dataclasses.dataclass(frozen=True)
-class Bar:
-    """One way to prove a match: the least of each measure of `Evidence`."""
+class Standard:
+    """Any of the `proofs` verifies a match, and any of the `signs` makes it worth a look."""
 
-    shared: float = -math.inf
-    grain: float = -math.inf
-    fit: float = -math.inf
-    share: float = -math.inf
+    proofs: tuple[Bar, ...] = ()
+    signs: tuple[Bar, ...] = ()
 
-    def is_met(self, evidence: Evidence) -> bool:
-        return all(getattr(evidence, name) >= least for name, least in vars(self).items())
+    def proves(self, evidence: Evidence) -> bool:
+        return _meets(evidence, self.proofs)
+
+    def hints(self, evidence: Evidence) -> bool:
+        return _meets(evidence, self.proofs + self.signs)
 
 
 @dataclasses.dataclass(frozen=True)
 class Profile:
-    """`proofs` are alternatives. The numbers weigh the measures into a score, which only ranks.
+    """All that matching does differently for one kind of picture.
 
-    A `binding` profile's proof is needed even if the other picture is of another kind.
+    Attributes:
+        between: The standard for a match with another picture.
+        within: The standard for a clone in the picture itself.
+        furniture: Marks the pixels that are no evidence.
+        has_lanes: Whether it is matched by the shapes of its bands too.
+        fewest_points: The keypoints that must agree on a pose for it to be weighed.
     """
 
-    name: str
-    proofs: tuple[Bar, ...]
-    shared: float
-    likeness: float
-    grain: float = 0
-    closeness: float = 0
-    binding: bool = False
-
-    def proves(self, evidence: Evidence) -> bool:
-        return any(bar.is_met(evidence) for bar in self.proofs)
-
-    def score(self, evidence: Evidence) -> float:
-        return (
-            self.shared * evidence.shared
-            + self.likeness * evidence.likeness
-            + self.grain * max(evidence.grain, 0)
-            + self.closeness * evidence.closeness
-        )
+    between: Standard
+    within: Standard
+    furniture: Callable[[Pixels], Mask]
+    has_lanes: bool = False
+    fewest_points: int = 5
 
 
-# Bands agree locally with those of any blot, so it is the grain that proves.
-BLOT = Profile("blot", (Bar(grain=25),), shared=0.1, likeness=10, grain=1, binding=True)
-# Two specimens of one kind agree along stretches of their outlines, and loosely.
-PHOTOGRAPH = Profile(
-    "photograph",
-    (Bar(shared=12, fit=0.25, share=0.3), Bar(shared=60, fit=0.6)),
-    shared=1,
-    likeness=1,
-    closeness=10,
+# A copy agrees all through the overlap. Rims, axes and wells agree where the rest does not.
+_THROUGHOUT = Standard(({"share": 0.7, "shared": 40},), ({"share": 0.6, "shared": 20},))
+# Two pictures can also share a label that was not marked, so a patch between them needs more.
+_OR_A_PATCH = Standard((*_THROUGHOUT.proofs, {"exact": 1500}), _THROUGHOUT.signs)
+_CLONE = Standard(({"exact": 600},), ({"exact": 210},))
+
+MICROGRAPH = Profile(_OR_A_PATCH, _CLONE, lettering)
+
+PHOTOGRAPH = Profile(_THROUGHOUT, _CLONE, lettering)
+"""Dishes, animals and organs. One rig gives each the same backdrop, so no shared patch is proof."""
+
+FLOW = Profile(_THROUGHOUT, Standard(), lettering)
+"""Dots, ticks and gates recur exactly, within a plot and between plots, so no patch is proof."""
+
+BLOT = Profile(
+    Standard(
+        # Bands agree locally with those of any blot, so it is grain or a run's shape that proves.
+        # One small band, with few pixels on its flanks, has the shape of many. A blot that was
+        # taken for another kind is matched as that is, and must then agree nearly everywhere.
+        proofs=(
+            {"grain": 25},
+            {"shape": 4.0, "flanks": 250},
+            {"exact": 1500},
+            {"share": 0.9, "shared": 200, "fit": 0.9, "likeness": 6},
+        ),
+        signs=({"shape": 3.45, "flanks": 120},),
+    ),
+    _CLONE,
+    frame,
+    has_lanes=True,
+    # Keypoints on a row of bands agree with those of most other rows.
+    fewest_points=8,
 )
+
+SCENE = Profile(
+    # Two specimens of one kind agree along stretches of their outlines, and loosely.
+    Standard(({"shared": 12, "fit": 0.25, "share": 0.3}, {"shared": 60, "fit": 0.6})),
+    _CLONE,
+    frame,
+)
+"""Any picture but a blot, when a known region of it is traced, so that less is needed."""
+
+UNKNOWN = Profile(Standard(), Standard(), frame)
+"""A chart or anything else that may be built of stock parts. Only identical pixels count."""
+
+BY_KIND = {
+    "blot": BLOT,
+    "micrograph": MICROGRAPH,
+    "photograph": PHOTOGRAPH,
+    "flow": FLOW,
+    "unknown": UNKNOWN,
+}

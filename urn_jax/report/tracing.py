@@ -8,6 +8,7 @@ import numpy as np
 
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.documents.inputs import Inputs
+from urn_jax.matching.affine import Change
 from urn_jax.matching.descriptors import working_copy
 from urn_jax.report import shapes
 from urn_jax.report.base import Report
@@ -18,7 +19,6 @@ from urn_jax.retrieval.pictures import Picture
 from urn_jax.retrieval.search import Hit
 from urn_jax.retrieval.tracer import NO_EVIDENCE
 from urn_jax.retrieval.tracing import Traced
-from urn_jax.screening.checks.reuse import _change
 from urn_jax.screening.findings import Finding, Location
 
 # For each role: the candidates in `results.json`, and the verified ones on the page.
@@ -106,7 +106,7 @@ class TraceReport(Report[tuple[Picture, Traced]]):
             matrix = hit.evidence.matrix
             region = shapes.closed(hit.evidence.agreeing) if hit.verified else region
         zoom = origin.box.width / pixels.shape[1] * region.shape[1] / query.shape[1]
-        change = _change(np.diag([zoom, zoom, 1]) @ matrix)
+        change = Change.of(np.diag([zoom, zoom, 1]) @ matrix, inverted=False)._asdict()
         return Source(role, hit.verified, Location(*origin), pixels, region, matrix, change)
 
     def entry_of(self, dossier: Dossier) -> dict[str, Any]:

@@ -10,15 +10,18 @@ import numpy as np
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.core.planes import scaled
+from urn_jax.matching import affine, identity, lanes
 from urn_jax.matching.descriptors import DESCRIPTORS, Features
 from urn_jax.matching.poses import PointPairs, Pose, consensus, hough_votes
 from urn_jax.retrieval.index.postings import points_of
 from urn_jax.retrieval.index.reader import Index
 from urn_jax.retrieval.index.vocabulary import BITS
+from urn_jax.retrieval.pictures import compressed
 
 # Signatures match within this Hamming distance, with a weight of exp(−(distance / 13)²).
 _RADIUS, _FALLOFF = 20, 13
-_NEIGHBOURS = 5
+# The nearest that a descriptor votes for, and the nearest words that a run is sought in.
+_NEIGHBOURS, _WORDS_FOR_A_RUN = 5, 8
 # A word with more descriptors than this says little, and is slow to read.
 _LONGEST_LIST = 1500
 # A keypoint's own size and angle are rough. A patch is taken at a known scale, upright.
@@ -103,3 +106,32 @@ def look_up(
         poses = consensus(pairs.take(entries == entry), probe.to_view, _SLACK[probe.kind])
         found += [Candidate(entry, pose) for pose in itertools.islice(poses, _POSES_EACH)]
     return sorted(found, key=lambda candidate: -candidate.pose.votes), tally
+
+
+def identical(index: Index, pixels: Pixels, barred: Collection[int]) -> list[Candidate]:
+    """The entries that store this very picture, in any of its eight orientations."""
+    poses = {
+        entry: Pose(matrix, affine.corners(Box.around(pixels)), 1)
+        for view, matrix in reversed(list(identity.views(pixels)))
+        for entry in index.storing(compressed(np.ascontiguousarray(view)))
+    }
+    return [Candidate(entry, pose) for entry, pose in poses.items() if entry not in barred]
+
+
+def by_lanes(index: Index, runs: lanes.Runs, barred: Collection[int], count: int) -> list[int]:
+    """The `count` entries whose runs of lanes are most like these, best first."""
+    if not len(runs.lanes):
+        return []
+    vectors = lanes.flipped(runs.vectors).reshape(-1, runs.vectors.shape[1])
+    words, signatures = index.vocabularies["lanes"].encode(vectors, _WORDS_FOR_A_RUN)
+    near = index.near("lanes", words.ravel(), signatures.ravel(), _RADIUS)
+    owners = near.queries // words.shape[1] % len(runs.lanes)
+    weights = np.exp(-((near.distances / _FALLOFF) ** 2))
+    # A run counts once for an entry, more if it is long, and less if it resembles many.
+    order = np.argsort(-weights, kind="stable")
+    order = order[np.unique((near.entries * len(runs.lanes) + owners)[order], return_index=True)[1]]
+    entries, owners, weights = near.entries[order], owners[order], weights[order]
+    weights *= np.sqrt(runs.lanes[owners] / (0.1 + np.bincount(owners, weights)[owners]))
+    votes = np.bincount(entries, weights, len(index.alive))
+    votes[list(barred)] = 0
+    return [entry for entry in np.argsort(-votes, kind="stable")[:count].tolist() if votes[entry]]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Pixels
@@ -55,3 +56,11 @@ def compressed(pixels: Pixels) -> bytes:
         return cv2.imencode(".png", pixels[..., 0])[1].tobytes()
     options = cv2.IMWRITE_JPEG_QUALITY, 97, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, 0x111111
     return cv2.imencode(".jpg", pixels[..., ::-1], options)[1].tobytes()
+
+
+def decoded(data: bytes) -> Pixels:
+    """The reverse of `compressed`."""
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
+    if pixels is None:
+        raise ValueError("a stored picture cannot be decoded")
+    return pixels

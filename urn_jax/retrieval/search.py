@@ -127,12 +127,14 @@ def _unweighed(candidate: Candidate) -> Hit:
     return Hit(candidate.entry, 1e-3 * candidate.pose.votes / (1 + candidate.pose.votes))
 
 
-def _weighed(index: Index, exhibit: Exhibit, candidate: Candidate) -> Hit:
+def _weighed(index: Index, query: Query, exhibit: Exhibit, candidate: Candidate) -> Hit:
     source = index.pixels(candidate.entry)
     (found,) = match(exhibit, Exhibit(source, exhibit.profile), [candidate.pose])
-    theirs = strategy_for(source).profile if found.verified else exhibit.profile
-    verified = found.verified and (not theirs.binding or theirs.proves(found.evidence))
-    score = float(_unweighed(candidate).score + found.score)
+    theirs = strategy_for(source) if found.verified else query.strategy
+    verified = found.verified and (
+        not theirs.binding or theirs.profile.between.proves(found.evidence)
+    )
+    score = float(_unweighed(candidate).score + query.strategy.score(found.evidence))
     return Hit(candidate.entry, score, verified, found.evidence)
 
 
@@ -152,7 +154,7 @@ def search(
         for candidate in (c for c in candidates if not any(_repeats(c, t) for t in tried)):
             hit, least = _unweighed(candidate), _OF_THE_BEST * candidates[0].pose.votes
             if budget and candidate.pose.votes > min(least, _CONVINCING_VOTES):
-                hit, budget = _weighed(index, exhibit, candidate), budget - 1
+                hit, budget = _weighed(index, query, exhibit, candidate), budget - 1
                 tried.append(candidate)
                 assert hit.evidence
                 refined = candidate.pose._replace(matrix=hit.evidence.matrix)

@@ -11,6 +11,7 @@ import numpy as np
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.matching import profiles
+from urn_jax.matching.evidence import Evidence
 from urn_jax.panels.kinds import is_blot
 
 # Parts with a gap narrower than this square are one.
@@ -50,6 +51,8 @@ class Strategy:
 
     Attributes:
         profile: What proves a match.
+        binding: Whether that proof is needed of such a source even if the query is another kind.
+        score: Ranks the matches.
         host_rounds: The ever wider searches for a host.
         donor_rounds: The same for a donor.
         weighed: The fewest and the most candidates of a round that are weighed.
@@ -63,6 +66,8 @@ class Strategy:
     """
 
     profile: profiles.Profile
+    binding: bool
+    score: Callable[[Evidence], float]
     host_rounds: tuple[Round, ...]
     donor_rounds: tuple[Round, ...]
     weighed: tuple[int, int]
@@ -77,6 +82,9 @@ class Strategy:
 
 BLOTS = Strategy(
     profiles.BLOT,
+    # Bands agree locally with those of any blot, so what they share counts for little.
+    binding=True,
+    score=lambda e: 0.1 * e.shared + 10 * e.likeness + max(e.grain, 0),
     # Small patches of all blots look alike, so few are weighed before whole lanes are slid.
     host_rounds=("upright", "upside down", "sliding"),
     donor_rounds=("upright", "upside down", "sliding"),
@@ -92,7 +100,9 @@ BLOTS = Strategy(
     localizer="junctions",
 )
 PHOTOGRAPHS = Strategy(
-    profiles.PHOTOGRAPH,
+    profiles.SCENE,
+    binding=False,
+    score=lambda e: e.shared + e.likeness + 10 * e.closeness,
     host_rounds=("upright",),
     donor_rounds=("upright", "rescaled"),
     weighed=(3, 30),

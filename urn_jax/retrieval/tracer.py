@@ -1,8 +1,7 @@
 """Traces one picture by our method or by the paper's, and gives the answer at its full size."""
 
 import functools
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,12 +11,13 @@ import numpy as np
 from urn_jax.core.errors import InputError
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.core.masks import read_mask
-from urn_jax.documents.figures import is_document
+from urn_jax.documents.figures import file_digest, is_document
 from urn_jax.matching.descriptors import working_copy
 from urn_jax.retrieval import tracing
 from urn_jax.retrieval.hybrid import double_jpeg
 from urn_jax.retrieval.hybrid.ranking import Ranking, Retriever
 from urn_jax.retrieval.index.reader import Index
+from urn_jax.retrieval.index.sources import Source
 from urn_jax.retrieval.pictures import Picture, objection, pictures_in
 from urn_jax.retrieval.search import Hit, Query
 from urn_jax.retrieval.strategies import parts_of, strategy_for
@@ -39,9 +39,8 @@ _MOST_PIECES, _SCRAP = 4, 200
 _RANKED = 100
 
 
-def query_for(index: Index, picture: Picture) -> Query:
+def query_for(picture: Picture, barred: Collection[int]) -> Query:
     pixels = working_copy(picture.pixels)
-    barred = index.entries_of(os.path.realpath(picture.origin.path))
     return Query(pixels, strategy_for(pixels), barred)
 
 
@@ -70,11 +69,23 @@ class Tracer:
     def __init__(self, index: Index, detector: Callable[[], "Detector"]) -> None:
         if not len(index):
             raise InputError(f"{index.folder}: the index is empty")
+        index.complete()
         self.index, self._retriever = index, Retriever(index)
         self._detector = functools.cache(detector)
 
-    def __call__(self, picture: Picture, mask: Mask | None = None, method: str = "ours") -> Traced:
-        query = query_for(self.index, picture)
+    def close(self) -> None:
+        """Closes its index."""
+        self.index.close()
+
+    def __call__(
+        self,
+        picture: Picture,
+        mask: Mask | None = None,
+        method: str = "ours",
+        barred: Collection[int] = (),
+    ) -> Traced:
+        """Traces one picture. It is not matched with the `barred` entries."""
+        query = query_for(picture, barred)
         small = None if mask is None else fitted(mask, query.pixels)
         if small is not None and not small.any():
             raise InputError(f"{picture.origin.path}: its mask marks too few pixels to search for")
@@ -93,12 +104,13 @@ class Tracer:
             raise InputError(f"{path}: a mask can be given for an image, not for a document")
         if mask is not None and not mask.any():
             raise InputError(f"{mask_file}: the mask is empty")
+        own = self.index.own_entries(path, Source(Source.stamp_of(path), file_digest(path)))
         for picture in pictures_in(path):
             if mask is not None and mask.shape != (shape := picture.pixels.shape[:2]):
                 sizes = "the mask is {1}×{0}, but {4} is {3}×{2}".format(*mask.shape, *shape, path)
                 raise InputError(f"{mask_file}: {sizes}")
             if not (reason := objection(picture.pixels)):
-                yield picture, self(picture, mask, method)
+                yield picture, self(picture, mask, method, own)
             elif not is_document(path):
                 raise InputError(f"{path}: {reason}")
 

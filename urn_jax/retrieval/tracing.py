@@ -10,7 +10,7 @@ from urn_jax.core.images import Mask, Pixels
 from urn_jax.matching import affine
 from urn_jax.matching.difference import Difference
 from urn_jax.matching.evidence import Evidence
-from urn_jax.retrieval.candidates import Candidate
+from urn_jax.retrieval.candidates import Candidate, identical
 from urn_jax.retrieval.index.reader import Index
 from urn_jax.retrieval.search import Hit, Query, rank, search
 from urn_jax.retrieval.strategies import parts_of
@@ -65,6 +65,13 @@ def _is_congruent(index: Index, hit: Hit, query: Query) -> bool:
     source, evidence = _laid(index, hit)
     ours, theirs = (np.array([(0, 0), p.shape[1::-1]]) - 0.5 for p in (query.pixels, source))
     return bool(np.abs(affine.transformed(evidence.matrix, ours) - theirs).max() < _ON_THE_CORNER)
+
+
+def _identical(index: Index, query: Query) -> list[Hit]:
+    """The entries with the query's very pixels, which need no other proof."""
+    found = identical(index, query.pixels, query.barred)
+    proofs = {entry: Evidence.of_identity(pose.matrix, query.pixels) for entry, pose in found}
+    return [Hit(entry, query.strategy.score(e), True, e) for entry, e in proofs.items()]
 
 
 def _hosts(index: Index, query: Query, region: Mask) -> list[Hit]:
@@ -165,8 +172,11 @@ def _is_within(hit: Hit, mask: Mask) -> bool:
 def trace(index: Index, query: Query, mask: Mask | None, fallback: Callable[[], Regions]) -> Traced:
     """With no `mask` and no host in the index, `fallback` says where to look for donors."""
     everything = np.ones(query.pixels.shape[:2], bool)
-    hosts = _hosts(index, query, everything if mask is None or mask.mean() > _ALL else ~mask)
-    host, copies = _choose_host(index, query, hosts)
+    hosts = _identical(index, query)
+    host, copies = None, {hit.entry for hit in hosts}
+    if not copies:
+        hosts = _hosts(index, query, everything if mask is None or mask.mean() > _ALL else ~mask)
+        host, copies = _choose_host(index, query, hosts)
     if copies:  # They take all the votes, and may hide the host.
         behind = query._replace(barred={*query.barred, *copies})
         rest = trace(index, behind, mask, lambda: Regions([], "copy"))

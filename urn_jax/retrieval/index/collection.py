@@ -1,15 +1,18 @@
 """Keeps an index in step with the files that it was made from."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from urn_jax.core.errors import InputError
 from urn_jax.documents.figures import file_digest, is_document
+from urn_jax.retrieval.index.sources import Source, is_gone
 from urn_jax.retrieval.index.writer import Writer
 from urn_jax.retrieval.pictures import Picture, objection, pictures_in
 
 
 def _usable(path: str) -> Iterator[Picture]:
+    """A file's pictures that can be matched. An image file must have one."""
     reasons = []
     for picture in pictures_in(path):
         reasons.append(objection(picture.pixels))
@@ -19,29 +22,37 @@ def _usable(path: str) -> Iterator[Picture]:
         raise InputError(f"{path}: {reasons[0]}")
 
 
-def refresh(writer: Writer, path: str) -> bool:
-    """Indexes a file unless it is unchanged, and says whether it did."""
-    key = os.path.realpath(path)
-    known, stamp = writer.files.get(key, {}), None
-    if os.path.isfile(path):
-        status = os.stat(path)
-        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-        if known.get("stamp") == stamp:
-            return False
-    digest = file_digest(path)
-    if changed := known.get("sha256") != digest:
+def refresh(writer: Writer, path: str) -> str:
+    """Brings one file up to date, and says what it was: "unchanged", "moved" or "changed"."""
+    key, stamp = os.path.realpath(path), Source.stamp_of(path)
+    known = writer.files.get(key)
+    if known and stamp and known.stamp == stamp:
+        return "unchanged"
+    source, state = Source(stamp, file_digest(path)), "unchanged"
+    if not known or known.sha256 != source.sha256:
         writer.remove(key)
-        writer.add(_usable(path))
-    writer.files[key] = {"stamp": stamp, "sha256": digest}
-    return changed
+        former = (old for old in writer.former_paths(key, source) if old in writer.files)
+        if old := next(former, None):
+            state = "moved"
+            writer.rename(old, key)
+        else:
+            state = "changed"
+            writer.add(_usable(path))
+    writer.files[key] = source
+    return state
 
 
-def forget_deleted(writer: Writer, roots: list[str]) -> int:
-    """Removes files that are gone from under `roots`. A missing root may just be unplugged."""
-    folders = tuple(
-        os.path.join(os.path.realpath(root), "") for root in roots if os.path.isdir(root)
-    )
-    gone = [path for path in writer.files if path.startswith(folders) and not os.path.exists(path)]
+def forget_deleted(writer: Writer, roots: Sequence[str], found: Sequence[str]) -> tuple[int, int]:
+    """Removes the files that are gone from under `roots`, in which `found` are the files now.
+
+    A file is kept if the nearest folder of it that exists holds none of those, since that is how a
+    drive looks that is not mounted. Returns how many were removed, and how many so kept.
+    """
+    folders = tuple(os.path.join(os.path.realpath(r), "") for r in roots if os.path.isdir(r))
+    files = (Path(os.path.realpath(path)) for path in found if os.path.isfile(path))
+    inhabited = {folder for file in files for folder in file.parents}
+    missing = [path for path in writer.files if path.startswith(folders) and is_gone(path)]
+    gone = [p for p in missing if next(filter(os.path.isdir, Path(p).parents)) in inhabited]
     for path in gone:
         writer.remove(path)
-    return len(gone)
+    return len(gone), len(missing) - len(gone)

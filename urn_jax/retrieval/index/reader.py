@@ -4,9 +4,11 @@ import contextlib
 import dataclasses
 import functools
 import json
+import os
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -15,12 +17,19 @@ from urn_jax.core.boxes import Box
 from urn_jax.core.errors import InputError
 from urn_jax.core.images import Pixels
 from urn_jax.matching.descriptors import DESCRIPTORS
+from urn_jax.retrieval.index import encoding
 from urn_jax.retrieval.index.postings import Postings
+from urn_jax.retrieval.index.sources import Source, has_moved
 from urn_jax.retrieval.index.vocabulary import Vocabulary
-from urn_jax.retrieval.pictures import Origin
+from urn_jax.retrieval.pictures import Origin, decoded
 
 FORMAT = 1
 MANIFEST = "index.json"
+
+# Decoded pictures that are kept: as many as a blot's lanes are slid along, and a few more.
+_CACHED = 256
+# Descriptors that 0.1.0 and 0.2.0 did not store. Those releases ignore their files.
+_ADDED_LATER = ("lanes",)
 
 
 class Pairs(NamedTuple):
@@ -43,7 +52,10 @@ def _mapped(path: Path) -> np.ndarray:
 
 
 class Index:
-    """An index as it was when it was opened. Entries are numbered through all segments."""
+    """An index as it was when it was opened. Entries are numbered through all segments.
+
+    Its files stay mapped until it is closed, and Windows cannot delete them before that.
+    """
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
@@ -55,23 +67,35 @@ class Index:
             self.manifest = json.loads((self.folder / MANIFEST).read_bytes())
             if self.manifest["format"] > FORMAT:
                 raise InputError(f"{folder}: was written by a newer urn-jax")
+            self.files = {path: Source(**file) for path, file in self.manifest["files"].items()}
             segments = self.manifest["segments"]
             self._origins = [entry for segment in segments for entry in segment["entries"]]
             self.alive = np.array([entry is not None for entry in self._origins], bool)
             self.firsts = np.cumsum([0, *(len(segment["entries"]) for segment in segments)])
-            folders = [self.folder / Path(segment["name"]).name for segment in segments]
+            self._folders = [self.folder / Path(segment["name"]).name for segment in segments]
             self._pictures = [
-                (_mapped(f / "pictures.npy"), _mapped(f / "ends.npy")) for f in folders
+                (_mapped(f / "pictures.npy"), _mapped(f / "ends.npy")) for f in self._folders
             ]
-            self.postings = {
-                kind: [
-                    Postings(*(_mapped(f / f"{kind}-{part}.npy") for part in Postings._fields))
-                    for f in folders
-                ]
-                for kind in DESCRIPTORS
-            }
-            self.vocabularies = {kind: self._vocabulary(kind) for kind in DESCRIPTORS if segments}
-        self.pixels = functools.lru_cache(256)(self._pixels)
+            self.postings: dict[str, list[Postings]] = {}
+            self.vocabularies: dict[str, Vocabulary] = {}
+            for kind in DESCRIPTORS if segments else ():
+                with contextlib.suppress(*[FileNotFoundError] * (kind in _ADDED_LATER)):
+                    vocabulary = Vocabulary(*map(np.load, self._vocabulary_files(kind)))
+                    files = (self._posting_files(kind, folder) for folder in self._folders)
+                    self.postings[kind] = [Postings(*map(_mapped, parts)) for parts in files]
+                    self.vocabularies[kind] = vocabulary
+        self.pixels = functools.lru_cache(_CACHED)(self._pixels)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Unmaps the files. Every method returns copies, so nothing else holds on to them."""
+        self._pictures.clear()
+        self.postings.clear()
 
     def __len__(self) -> int:
         return int(self.alive.sum())
@@ -95,11 +119,52 @@ class Index:
     def entries_of(self, path: str) -> list[int]:
         return self._by_path.get(path, [])
 
+    def paths_with(self, sha256: str) -> list[str]:
+        """The indexed files that have these bytes."""
+        return self._by_digest.get(sha256, [])
+
+    def former_paths(self, path: str, source: Source) -> list[str]:
+        """Where a file was indexed before it, or a folder above it, was moved or renamed."""
+        alike = self.paths_with(source.sha256)
+        return [old for old in alike if has_moved(old, self.files[old], path, source)]
+
+    def own_entries(self, path: str, source: Source) -> list[int]:
+        """The entries that were made from this very file, wherever it was then."""
+        paths = os.path.realpath(path), *self.former_paths(path, source)
+        return [entry for own in paths for entry in self.entries_of(own)]
+
     def stored(self, entry: int) -> bytes:
         """The compressed working copy of an entry."""
         segment = int(self.firsts.searchsorted(entry, "right")) - 1
         (data, ends), number = self._pictures[segment], entry - self.firsts[segment]
         return data[ends[number] : ends[number + 1]].tobytes()
+
+    def storing(self, data: bytes) -> list[int]:
+        """The entries whose compressed working copy is exactly this."""
+        entries = np.flatnonzero(self.alive & (self._sizes == len(data))).tolist()
+        return [entry for entry in entries if self.stored(entry) == data]
+
+    def complete(self) -> dict[Path, np.ndarray]:
+        """Works out, from the stored pictures, the descriptors that an earlier release left out.
+
+        Returns their arrays, each under the path at which a writer is to keep it.
+        """
+        arrays: dict[Path, np.ndarray] = {}
+        stored = [functools.partial(self.stored, entry) for entry in range(len(self.alive))]
+        for kind in (kind for kind in DESCRIPTORS if stored and kind not in self.vocabularies):
+            with self.reading():
+                vocabulary, postings = encoding.learn(kind, stored), []
+                for folder, span in zip(self._folders, pairwise(self.firsts), strict=True):
+                    encoded = [
+                        encoding.encode(kind, self.pixels(e), vocabulary) for e in range(*span)
+                    ]
+                    postings.append(Postings.of(encoded, vocabulary.size))
+                    arrays |= zip(self._posting_files(kind, folder), postings[-1], strict=True)
+            arrays |= zip(
+                self._vocabulary_files(kind), dataclasses.astuple(vocabulary), strict=True
+            )
+            self.postings[kind], self.vocabularies[kind] = postings, vocabulary
+        return arrays
 
     def near(self, kind: str, words: np.ndarray, signatures: np.ndarray, radius: int) -> Pairs:
         found = []
@@ -118,18 +183,25 @@ class Index:
             entries.setdefault(self._origins[entry][0], []).append(entry)
         return entries
 
+    @functools.cached_property
+    def _sizes(self) -> np.ndarray:
+        return np.concatenate([[], *(np.diff(ends) for _, ends in self._pictures)])
+
+    @functools.cached_property
+    def _by_digest(self) -> dict[str, list[str]]:
+        paths: dict[str, list[str]] = {}
+        for path, source in self.files.items():
+            paths.setdefault(source.sha256, []).append(path)
+        return paths
+
     def _pixels(self, entry: int) -> Pixels:
         with self.reading():
             return decoded(self.stored(entry))
 
-    def _vocabulary(self, kind: str) -> Vocabulary:
+    def _vocabulary_files(self, kind: str) -> list[Path]:
         folder = self.folder / Path(self.manifest["vocabulary"]).name
-        parts = (field.name for field in dataclasses.fields(Vocabulary))
-        return Vocabulary(*(np.load(folder / f"{kind}-{part}.npy") for part in parts))
+        return [folder / f"{kind}-{field.name}.npy" for field in dataclasses.fields(Vocabulary)]
 
-
-def decoded(data: bytes) -> Pixels:
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
-    if pixels is None:
-        raise ValueError("a stored picture cannot be decoded")
-    return pixels
+    @staticmethod
+    def _posting_files(kind: str, folder: Path) -> list[Path]:
+        return [folder / f"{kind}-{part}.npy" for part in Postings._fields]

@@ -13,7 +13,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from etils import epath
@@ -21,11 +21,13 @@ from threadpoolctl import threadpool_limits
 
 from urn_jax.core import files
 from urn_jax.core.errors import InputError
+from urn_jax.core.spool import Spool
 from urn_jax.matching.descriptors import DESCRIPTORS, working_copy
+from urn_jax.retrieval.index import encoding
 from urn_jax.retrieval.index.postings import Encoded, Postings
-from urn_jax.retrieval.index.reader import MANIFEST, Index, decoded, empty_manifest
+from urn_jax.retrieval.index.reader import MANIFEST, Index, empty_manifest
 from urn_jax.retrieval.index.vocabulary import Vocabulary
-from urn_jax.retrieval.pictures import Origin, Picture, compressed
+from urn_jax.retrieval.pictures import Origin, Picture, compressed, decoded
 
 # A segment is sorted in memory, which takes about a gigabyte at this size.
 SEGMENT_ENTRIES = 4096
@@ -36,8 +38,6 @@ OUTGROWN = 4
 _MAX_SMALL_SEGMENTS = 8
 # A segment is written anew when less than this share of it is alive.
 _LEAST_ALIVE = 0.75
-# A vocabulary is learned on so many pictures, and the square root of the collection's size more.
-_LEARNED_ON = 40
 # Pictures that are in memory at once while they are described.
 _BATCH = 64
 _OURS = re.compile(r"(segment|vocabulary)-[0-9a-f]{32}")
@@ -50,14 +50,18 @@ class _Stored(NamedTuple):
     read: Callable[[], bytes]
 
 
+def _write(path: files.PathLike, array: np.ndarray) -> None:
+    with open(path, "wb") as file:
+        np.save(file, array)
+        file.flush()
+        os.fsync(file.fileno())
+
+
 def _save(folder: Path, kind: str, arrays: Mapping[str, np.ndarray]) -> str:
     name = f"{kind}-{uuid.uuid4().hex}"
     (folder / name).mkdir()
     for key, array in arrays.items():
-        with open(folder / name / f"{key}.npy", "wb") as file:
-            np.save(file, array)
-            file.flush()
-            os.fsync(file.fileno())
+        _write(folder / name / f"{key}.npy", array)
     return name
 
 
@@ -70,42 +74,50 @@ def writing(folder: Path) -> Iterator["Writer"]:
     with files.locked(epath.Path(folder)), tempfile.TemporaryFile(dir=folder) as spool:
         if not (folder / MANIFEST).exists():
             files.write_json(folder / MANIFEST, empty_manifest())
-        yield Writer(Index(folder), spool)
+        with Index(folder) as index:
+            yield Writer(index, Spool(spool))
 
 
 class Writer:
     """Collects changes, of which readers see none until `commit`."""
 
-    def __init__(self, index: Index, spool: IO[bytes]) -> None:
-        self.files: dict[str, Any] = dict(index.manifest["files"])
+    def __init__(self, index: Index, spool: Spool) -> None:
+        self.files, self.former_paths = dict(index.files), index.former_paths
         self._index, self._spool = index, spool
         self._alive, self._new = index.alive.copy(), list[_Stored]()
+        self._renamed: dict[int, str] = {}
 
     def remove(self, path: str) -> None:
         self.files.pop(path, None)
         self._alive[self._index.entries_of(path)] = False
 
-    def add(self, pictures: Iterable[Picture]) -> int:
-        """Adds them all, or none if one fails. They wait on disk. Returns how many there were."""
-        added = []
-        for origin, pixels in pictures:
-            offset = self._spool.seek(0, os.SEEK_END)
-            size = self._spool.write(compressed(working_copy(pixels)))
-            added.append(_Stored(origin, functools.partial(self._read, offset, size)))
-        self._new += added
-        return len(added)
+    def rename(self, old: str, new: str) -> None:
+        self.files[new] = self.files.pop(old)
+        self._renamed |= dict.fromkeys(self._index.entries_of(old), new)
 
-    def commit(self, progress: Progress = lambda items, total: items) -> Index:
+    def add(self, pictures: Iterable[Picture]) -> None:
+        """Adds them all, or none if one fails. They wait on disk."""
+        self._new += [
+            _Stored(origin, self._spool.put(compressed(working_copy(pixels))))
+            for origin, pixels in pictures
+        ]
+
+    def commit(self, progress: Progress = lambda items, total: items) -> int:
+        """Puts the changes in force, and returns the number of pictures. It ends the writing."""
         index, total = self._index, int(self._alive.sum()) + len(self._new)
-        manifest = {**index.manifest, "files": self.files}
+        manifest = {**index.manifest, "files": {p: s._asdict() for p, s in self.files.items()}}
         relearn = total > 0 and (not len(index) or total >= OUTGROWN * manifest["learned_on"])
+        for path, array in ({} if relearn else index.complete()).items():
+            with files.replacing(path) as partial:
+                _write(partial, array)
         manifest["segments"], stale = self._kept(none=relearn)
-        pending = [_Stored(index.origin(i), functools.partial(index.stored, i)) for i in stale]
+        pending = [_Stored(self._origin(i), functools.partial(index.stored, i)) for i in stale]
         pending, vocabularies = pending + self._new, index.vocabularies
         # Each thread has a picture of its own, so the libraries' threads would only collide.
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             if relearn:
-                vocabularies = _learn(pool, pending)
+                reads = [each.read for each in pending]
+                vocabularies = {kind: encoding.learn(kind, reads, pool.map) for kind in DESCRIPTORS}
                 arrays = {
                     f"{kind}-{part}": array
                     for kind, vocabulary in vocabularies.items()
@@ -120,15 +132,17 @@ class Writer:
                 while batch := list(itertools.islice(encoded, SEGMENT_ENTRIES)):
                     manifest["segments"].append(_segment(index.folder, batch, vocabularies))
         files.write_bytes(index.folder / MANIFEST, json.dumps(manifest).encode())
+        index.close()
         used = {manifest["vocabulary"], *(segment["name"] for segment in manifest["segments"])}
         for path in index.folder.iterdir():
             if _OURS.fullmatch(path.name) and path.name not in used:
+                # What another process still reads is left for the next writer.
                 shutil.rmtree(path, ignore_errors=True)
-        return Index(index.folder)
+        return total
 
-    def _read(self, offset: int, size: int) -> bytes:
-        self._spool.seek(offset)
-        return self._spool.read(size)
+    def _origin(self, entry: int) -> Origin:
+        origin = self._index.origin(entry)
+        return origin._replace(path=self._renamed.get(entry, origin.path))
 
     def _kept(self, none: bool) -> tuple[list[dict[str, Any]], list[int]]:
         """The segments that stay, and the living entries of those that are to be written anew."""
@@ -140,19 +154,9 @@ class Writer:
             if none or alive.mean() < _LEAST_ALIVE or (merging and is_small):
                 stale += (first + np.flatnonzero(alive)).tolist()
             else:
-                entries = [e if a else None for e, a in zip(segment["entries"], alive, strict=True)]
+                entries = [self._origin(i) if a else None for i, a in enumerate(alive, first)]
                 kept.append({**segment, "entries": entries})
         return kept, stale
-
-
-def _learn(pool: ThreadPoolExecutor, stored: Sequence[_Stored]) -> dict[str, Vocabulary]:
-    count = min(len(stored), _LEARNED_ON + round(len(stored) ** 0.5))
-    chosen = np.random.default_rng(0).choice(len(stored), count, replace=False)
-    pictures, learned = [decoded(stored[i].read()) for i in chosen], {}
-    for kind, describe in DESCRIPTORS.items():
-        sample = np.concatenate([features.vectors for features in pool.map(describe, pictures)])
-        learned[kind] = Vocabulary.learn(sample, len(sample) * len(stored) // count)
-    return learned
 
 
 _Described = tuple[Origin, bytes, dict[str, Encoded]]
@@ -163,11 +167,7 @@ def _encoded(
 ) -> Iterator[_Described]:
     def encode(origin: Origin, data: bytes) -> _Described:
         pixels = decoded(data)
-        return (
-            origin,
-            data,
-            {k: Encoded.of(DESCRIPTORS[k](pixels), v) for k, v in vocabularies.items()},
-        )
+        return origin, data, {k: encoding.encode(k, pixels, v) for k, v in vocabularies.items()}
 
     for start in range(0, len(stored), _BATCH):
         some = stored[start : start + _BATCH]

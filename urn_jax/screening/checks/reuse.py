@@ -1,110 +1,133 @@
-"""Panels, or parts of them, that appear twice among the inputs of a run."""
+"""Panels, or parts of them, that appear twice: in the inputs of a run, or in earlier work."""
 
-import dataclasses
-import hashlib
-import math
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+import collections
+import functools
+import itertools
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
 
-import cv2
-import numpy as np
+from threadpoolctl import threadpool_limits
 
-from urn_jax.core.images import Mask, Pixels
-from urn_jax.core.planes import scaled
-from urn_jax.retrieval import reuse
-from urn_jax.retrieval.index.writer import writing
-from urn_jax.retrieval.pictures import Origin, Picture, objection
+from urn_jax.core.boxes import Box
+from urn_jax.core.spool import Spool
+from urn_jax.documents.figures import is_document
+from urn_jax.matching.exhibits import Description, Exhibit
+from urn_jax.matching.pairs import match
+from urn_jax.matching.shortlist import shortlist
+from urn_jax.panels.split import Panel
+from urn_jax.retrieval.archive import Archive
+from urn_jax.retrieval.index.reader import Index
 from urn_jax.screening.check import Check, Setup
-from urn_jax.screening.findings import Finding, Location, Observation, Result
+from urn_jax.screening.findings import Location, Result
 from urn_jax.screening.pages import SplitPage
+from urn_jax.screening.repeats.copies import Copy, is_furniture, is_matchable
+from urn_jax.screening.repeats.links import Link, Reuse, findings
 
-_PHOTO_PIXELS = 36_000
+T = TypeVar("T")
+U = TypeVar("U")
 
-
-class Link(NamedTuple):
-    """Two places that show the same pixels. They can lie in one panel.
-
-    Attributes:
-        pixels, other_pixels: What the two boxes hold, at any resolution.
-        matrix: The 3×3 affine map from (x, y, 1) in `pixels` to `other_pixels`.
-        region: The part of `pixels` that is repeated.
-        verified: False means "alike, please look".
-        expected: Why the repeat is ordinary, if it is: "channels", "zoom" or "series".
-        change: `mirrored`, `angle` in degrees and `scale`, from this place to the other.
-    """
-
-    location: Location
-    other: Location
-    pixels: Pixels
-    other_pixels: Pixels
-    matrix: np.ndarray
-    region: Mask
-    verified: bool
-    expected: str | None
-    change: dict[str, Any]
+# Panels that the threads have in hand at once. A cancelled run waits for no more than these.
+_BATCH = 16
+# Two boxes of one figure that share this much of the smaller hold the same pixels as a matter of
+# course.
+_OVERLAPPING = 0.02
 
 
-@dataclasses.dataclass(frozen=True)
-class Reuse(Finding):
-    """All copies of one picture. Each is linked to at least one other."""
+class _Seen(NamedTuple):
+    """`number` is its turn in the run."""
 
-    kind = "reuse"
-    links: Sequence[Link]
+    number: int
+    copy: Copy
+    description: Description
 
-    @property
-    def ordinary(self) -> bool:
-        return all(link.expected for link in self.links)
+    def exhibit(self) -> Exhibit:
+        return self.copy.exhibit(self.description)
 
-    @property
-    def locations(self) -> list[Location]:
-        return [location for link in self.links for location in (link.location, link.other)]
 
-    def observations(self) -> Iterator[Observation]:
-        for link in self.links:
-            facts = {"verified": link.verified, "expected": link.expected, "change": link.change}
-            yield Observation(link.location, {"other": link.other._asdict(), **facts})
+def _overlap(a: Copy, b: Copy) -> bool:
+    in_one = a.location[:3] == b.location[:3]
+    return in_one and (a.box & b.box).area > _OVERLAPPING * min(a.box.area, b.box.area)
+
+
+def _links_to(one: _Seen, others: Sequence[_Seen]) -> Iterator[Link]:
+    """Each link leads from the earlier of its panels in the run."""
+    exhibit = one.exhibit()
+    for other in (other for other in others if not _overlap(one.copy, other.copy)):
+        for found in match(exhibit, other.exhibit())[:1]:
+            if found.alike:
+                yield Link.of(one.copy, other.copy, found, reverse=other.number < one.number)
 
 
 class ReuseCheck(Check):
-    """Gathers the panels in a scratch index, and searches it when all are in."""
+    """Matches each panel with itself, with every other, and with an index if there is one.
+
+    The panels wait in a temporary file that has no name, and so cannot outlive the process.
+    """
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._writer = setup.cleanup.enter_context(writing(setup.scratch / "panels"))
-        self._locations: dict[Origin, Location] = {}
-        self._seen: set[tuple[str, bytes]] = set()
+        enter = setup.cleanup.enter_context
+        self._spool = Spool(enter(tempfile.TemporaryFile(dir=setup.scratch)))  # noqa: SIM115
+        self._archive = Archive(enter(Index(setup.index))) if setup.index else None
+        self._pool = enter(ThreadPoolExecutor(os.cpu_count()))
+        self._copies: list[Copy] = []
 
     def page(self, page: SplitPage) -> Sequence[Result]:
-        for figure in (figure for figure in page.figures if figure.panels):
-            key = page.path, hashlib.sha256(figure.pixels.tobytes()).digest()
-            for panel in () if key in self._seen else figure.panels:
-                pixels = panel.box.of(figure.pixels)
-                if panel.kind != "blot" and panel.box.area > _PHOTO_PIXELS:
-                    pixels = scaled(pixels, (_PHOTO_PIXELS / panel.box.area) ** 0.5)
-                if not objection(pixels):
-                    origin = Origin(page.path, figure.page, figure.number, panel.box)
-                    self._locations[origin] = figure.at(panel.box)
-                    self._writer.add([Picture(origin, pixels)])
-            self._seen.add(key)
+        for figure in page.figures:
+            # An image file is compared even if no panel is found in it.
+            whole = [] if is_document(page.path) else [Panel(Box.around(figure.pixels), "unknown")]
+            for box, kind in figure.panels or whole:
+                if is_matchable(pixels := box.of(figure.pixels)):
+                    place = figure.at(box), figure.source.label
+                    self._copies.append(Copy.kept(self._spool, *place, kind, pixels))
         return ()
 
     def finish(self) -> Iterator[Reuse]:
-        index = self._writer.commit(self.setup.progress)
-        for found in self.setup.progress(reuse.find(index), len(index)):
-            for first, second, evidence in found:
-                here, there = (self._locations[index.origin(entry)] for entry in (first, second))
-                pixels, matrix = (index.pixels(first), index.pixels(second)), evidence.matrix
-                agreeing = evidence.agreeing.view(np.uint8)
-                region = cv2.morphologyEx(agreeing, cv2.MORPH_CLOSE, np.ones((15, 15))) > 0
-                link = Link(here, there, *pixels, matrix, region, True, None, _change(matrix))
-                yield Reuse(here, [link])
+        # Each thread has a panel of its own, so the libraries' threads would only collide.
+        with threadpool_limits(1):
+            links = list(self._links())
+        yield from findings(links)
 
+    def _links(self) -> Iterator[Link]:
+        twins, clones = collections.defaultdict(list), {}
+        for seen, own in self._map(self._described, enumerate(self._copies), len(self._copies)):
+            twins[seen.description.identity.digest].append(seen)
+            clones[seen.number] = own
+        # In the order of their digests, a pair is matched the same way round in any run.
+        groups = [twins[d] for d in sorted(twins) if not is_furniture([s.copy for s in twins[d]])]
+        firsts = [group[0] for group in groups]
 
-def _change(matrix: np.ndarray) -> dict[str, Any]:
-    determinant = float(np.linalg.det(matrix))
-    angle = math.degrees(math.atan2(matrix[0, 1], matrix[1, 1]))
-    return {
-        "mirrored": determinant < 0,
-        "angle": round(angle, 1),
-        "scale": round(abs(determinant) ** 0.5, 3),
-    }
+        def linked(task: tuple[list[_Seen], list[int]]) -> list[Link]:
+            (first, *rest), earlier = task
+            others = rest + [firsts[number] for number in earlier]
+            return [*clones[first.number], *_links_to(first, others), *self._earlier(first)]
+
+        tasks = zip(groups, shortlist([seen.description for seen in firsts]), strict=True)
+        links = itertools.chain.from_iterable(self._map(linked, tasks, len(groups)))
+        turns = {copy: number for number, copy in enumerate(self._copies)}
+        yield from sorted(links, key=lambda link: (turns[link.here], turns.get(link.there, -1)))
+
+    @staticmethod
+    def _described(task: tuple[int, Copy]) -> tuple[_Seen, list[Link]]:
+        """A panel's description, and the clones within it."""
+        number, copy = task
+        exhibit = copy.exhibit()
+        clones = [Link.of(copy, copy, found) for found in match(exhibit, exhibit) if found.alike]
+        return _Seen(number, copy, exhibit.description), clones
+
+    def _earlier(self, seen: _Seen) -> Iterator[Link]:
+        if archive := self._archive:
+            for entry, found in archive.matches(seen.exhibit(), seen.copy.location.path):
+                pixels = functools.partial(archive.index.pixels, entry)
+                source = Copy(Location(*archive.index.origin(entry)), None, seen.copy.kind, pixels)
+                yield Link.of(seen.copy, source, found)
+
+    def _map(self, work: Callable[[T], U], tasks: Iterable[T], total: int) -> Iterable[U]:
+        """In order, on all cores, and with progress shown."""
+        waiting = iter(tasks)
+        batches = iter(lambda: list(itertools.islice(waiting, _BATCH)), [])
+        done = itertools.chain.from_iterable(self._pool.map(work, batch) for batch in batches)
+        return self.setup.progress(done, total)

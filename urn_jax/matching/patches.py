@@ -1,0 +1,103 @@
+"""The patch in which two aligned pictures differ by no more than compression does.
+
+Two cells, wells or bands can have one outline, but they differ wherever there is texture. So each
+pixel's difference d is explained in two ways: as N(0, s²) if it is a copy, with JPEG's noise s, and
+as N(0, s² + t²) if it only looks alike. The texture t is the slope in the direction in which the
+picture changes least, so a blank or a plain edge favours neither. `exact` is the logarithm of the
+ratio of the two likelihoods, summed over the rectangle where it is greatest.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from urn_jax.core.boxes import Box
+from urn_jax.core.images import Mask
+from urn_jax.matching import affine
+from urn_jax.matching.affine import blur
+from urn_jax.matching.poses import Pose
+
+# In pixels: how far a patch may reach beyond the matched points, and its least side.
+_REACH, _SMALLEST = 32, 9
+# Grey levels of noise that JPEG 95 and JPEG 75 leave in a blank. It doubles on a slope of 10.
+_NOISES, _STEEP = (0.4, 0.8), 10
+# Look-alikes differ by so many times the texture, up to so many grey levels.
+_UNLIKENESS, _MOST_UNLIKE = 3, 5
+# No texture is the share of an edge's slope that its curve leaks, or JPEG's ripple in a blank.
+_CURVATURE, _BLANK = 0.05, 0.15
+# One pixel counts for at most so many nats against a patch, or a speck would split it.
+_WORST = 4
+# A forger matches a patch's brightness and contrast to its host, within this factor.
+_MOST_GAIN = 2
+# A patch that covers more than this share of its own image is a symmetry or a period.
+_OVERLAP = 0.25
+# Dishes, animals and bands are nearly symmetric, so a flipped clone counts for this much.
+_SYMMETRY = 0.5
+
+
+class Patch(NamedTuple):
+    exact: float
+    box: Box
+
+
+def _best_span(values: np.ndarray) -> tuple[int, int, float]:
+    """The start, stop and sum of the run with the greatest sum."""
+    sums = np.concatenate([[0], values.cumsum()])
+    stop = int((sums - np.minimum.accumulate(sums)).argmax())
+    start = int(sums[: stop + 1].argmin())
+    return start, stop, float(sums[stop] - sums[start])
+
+
+def _best_box(values: np.ndarray, seed: Box) -> Patch:
+    """By turns the best columns for its rows, and the best rows for its columns."""
+    top, bottom = seed.y0, seed.y1
+    for _ in range(2):
+        left, right, _ = _best_span(values[top:bottom].sum(0))
+        top, bottom, total = _best_span(values[:, left:right].sum(1))
+    box = Box(left, top, right, bottom)
+    return Patch(total if min(box.width, box.height) >= _SMALLEST else 0, box)
+
+
+def _slopes(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest slope: the roots of the structure tensor's eigenvalues."""
+    dx, dy = (affine.derivative(grey, 0.8, *order) for order in ((1, 0), (0, 1)))
+    xx, yy, xy = (blur(product, 2) for product in (dx * dx, dy * dy, dx * dy))
+    middle, half_gap = (xx + yy) / 2, cv2.magnitude((xx - yy) / 2, xy)
+    return np.sqrt((middle - half_gap).clip(0)), np.sqrt(middle + half_gap)
+
+
+def best_patch(a: np.ndarray, b: np.ndarray, pose: Pose, usable: tuple[Mask, Mask]) -> Patch:
+    """In grey `a`, around a pose's inliers, on the pixels that are `usable` in both pictures."""
+    box = affine.bounds(pose.inliers).grown(_REACH, _REACH) & Box.around(a)
+    seed = affine.bounds(pose.inliers - box[:2]).grown(4, 4) & Box(0, 0, box.width, box.height)
+    ours, theirs = box.of(a), affine.warped(255 - b if pose.inverted else b, pose.matrix, box)
+    counted = box.of(usable[0]) & affine.laid(usable[1], pose.matrix, box)
+    if a is b:  # Near the axis of a mirroring, a picture is compared with itself.
+        places = np.mgrid[box.x0 : box.x1, box.y0 : box.y1].T
+        moves = np.abs(affine.transformed(pose.matrix, places) - places)
+        counted &= np.maximum(moves[..., 0], moves[..., 1]) >= _SMALLEST
+    x, y = (seed.of(plane)[seed.of(counted)] for plane in (theirs, ours))
+    if len(x) < _SMALLEST**2 / 4:
+        return Patch(0, box)
+    gain = np.clip((y.std() + 1) / (x.std() + 1), 1 / _MOST_GAIN, _MOST_GAIN)
+    least, most = _slopes((ours + theirs) / 2)
+    unlike, found = (
+        (_UNLIKENESS * (least - _CURVATURE * most - _BLANK)).clip(0, _MOST_UNLIKE) ** 2,
+        [],
+    )
+    for toned in (theirs, (theirs - x.mean()) * gain + y.mean()):
+        error = blur(blur(ours - toned, 1) ** 2, 1)
+        for noise in _NOISES:
+            copy = (noise * (1 + np.minimum(most / _STEEP, 1))) ** 2
+            ratio = np.log1p(unlike / copy) - error * (1 / copy - 1 / (copy + unlike))
+            found.append(_best_box((ratio / 2).clip(-_WORST) * counted, seed))
+    exact, best = max(found)
+    best = best.within(box)
+    image = affine.bounds(affine.transformed(pose.matrix, affine.corners(best)))
+    if a is b and (best & image).area > _OVERLAP * best.area:
+        return Patch(0, best)
+    if a is b and np.diag(pose.matrix).min() < 0:
+        exact *= _SYMMETRY
+    # A pixel of an enlarged source is not a sample of its own.
+    return Patch(exact * min(abs(float(np.linalg.det(pose.matrix))), 1), best)

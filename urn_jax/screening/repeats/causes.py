@@ -1,0 +1,87 @@
+"""Why a repeat within one figure may be ordinary."""
+
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from urn_jax.core.boxes import Box
+from urn_jax.core.images import Mask, Pixels
+from urn_jax.core.planes import smooth
+from urn_jax.matching import affine
+from urn_jax.matching.affine import Change
+from urn_jax.matching.lettering import lettering
+from urn_jax.matching.pairs import Match
+from urn_jax.screening.repeats.copies import Copy
+
+Cause = Literal["channels", "zoom", "series"]
+
+# An enlargement is at least so much larger on the page, lies in its overview with this share of
+# itself, and shows no more than this share of the overview.
+_LEAST_ZOOM, _INSIDE, _PART = 1.2, 0.8, 0.75
+# Views of one field are turned by less than so many degrees, and overlap by this share of each.
+_UPRIGHT, _SAME_FIELD = 5, 0.7
+# The σ in pixels that takes JPEG's noise and its coarser colour out of a comparison.
+_NOISE = 2
+# Two pictures differ if no recolouring explains this share of the variance of one of them.
+_UNEXPLAINED = 0.03
+# Grey levels of contrast that count as noise, and the median above which a field is a bright one.
+_FAINT, _BRIGHT_FIELD = 3, 100
+# Two stains differ by this distance between their mean colours, each scaled to length 1.
+_OTHER_HUE = 0.1
+
+
+def _unexplained(target: np.ndarray, model: np.ndarray) -> float:
+    """The share of the variance of rows of colours that no cubic in the other's colours gives."""
+    unit = (model - model.mean(0)) / (model.std(0) + _FAINT)
+    terms = np.hstack([np.ones((len(unit), 1)), unit, unit**2, unit**3])
+    rest = target - terms @ np.linalg.lstsq(terms, target, rcond=1e-3)[0]
+    return float(rest.var(0).sum() / (target.var(0).sum() + _FAINT**2))
+
+
+def _difference(a: Pixels, b: Pixels, matrix: np.ndarray, where: Mask) -> Cause | None:
+    """How the content of two aligned pictures differs, if it is more than recoloured."""
+    box = Box.around(a)
+    clear = where & ~lettering(a) & affine.laid(~lettering(b), matrix, box)
+    clear = cv2.erode(clear.view(np.uint8), np.ones((2 * _NOISE + 1,) * 2, np.uint8)) > 0
+    if not clear.any():
+        return None
+    planes = (smooth(p.astype(np.float32), _NOISE) for p in (a, affine.warped(b, matrix, box)))
+    ours, theirs = (plane[clear][:: 1 + clear.sum() // 5000] for plane in planes)
+    hues = [rows.mean(0) / (np.linalg.norm(rows.mean(0)) + 1e-6) for rows in (ours, theirs)]
+    misfits = _unexplained(ours, theirs), _unexplained(theirs, ours)
+    # A merge explains each of its channels. A stained section does as much for its grey copy.
+    is_bright = min(np.median(ours), np.median(theirs)) > _BRIGHT_FIELD
+    if (min(misfits) if is_bright else max(misfits)) < _UNEXPLAINED:
+        return None
+    return "channels" if np.linalg.norm(hues[0] - hues[1]) > _OTHER_HUE else "series"
+
+
+def _pitch(copy: Copy, pixels: Pixels) -> float:
+    """The width of a pixel of the working copy: in points if it is on a page, else in pixels."""
+    x0, _, x1, _ = copy.location.page_box or copy.box
+    return (x1 - x0) / pixels.shape[1]
+
+
+def cause(here: Copy, there: Copy, a: Pixels, b: Pixels, found: Match) -> Cause | None:
+    """Of a match between the working copies `a` and `b` of two panels, or within one.
+
+    A picture that stands in another figure, or that is only recoloured, has no ordinary cause.
+    """
+    matrix = found.pose.matrix
+    change = Change.of(matrix, found.pose.inverted)
+    if found.identical or change.mirrored or not here.shares_figure(there):
+        return None
+    zoom = change.scale * _pitch(there, b) / _pitch(here, a)
+    if here is there:  # An inset.
+        return "zoom" if max(zoom, 1 / zoom) > _LEAST_ZOOM else None
+    overlap = affine.covered(b, matrix, Box.around(a))
+    shares = overlap.mean(), affine.covered(a, np.linalg.inv(matrix), Box.around(b)).mean()
+    for factor, overview, detail in ((zoom, *shares), (1 / zoom, *shares[::-1])):
+        if factor > _LEAST_ZOOM and detail > _INSIDE and overview < _PART:
+            return "zoom"
+    # Two blots that share some lanes and differ in the rest are just what is sought.
+    in_register = abs(change.angle) < _UPRIGHT and min(shares) > _SAME_FIELD
+    if in_register and "blot" not in (here.kind, there.kind):
+        return _difference(a, b, matrix, overlap)
+    return None
