@@ -15,6 +15,8 @@ HAIRLINE = 0.3
 """A gap of fewer points is not seen as one."""
 CORNERS = np.array([[0, 1, 1, 0], [0, 0, 1, 1], [1, 1, 1, 1]], float)
 """The outline of the unit square."""
+QUARTER_TURN = np.array([[0, -1, 1], [1, 0, 0], [0, 0, 1]], float)
+"""Turns the unit square clockwise."""
 
 
 def affine(a: float, b: float, c: float, d: float, e: float, f: float) -> Matrix:
@@ -44,7 +46,7 @@ def bounds(matrix: Matrix, points: np.ndarray = CORNERS) -> Rect:
     return min(xs), min(ys), max(xs), max(ys)
 
 
-def hull(places: Sequence[Rect] | np.ndarray) -> Rect:
+def hull(places: Sequence[Sequence[float] | np.ndarray] | np.ndarray) -> Rect:
     """The rectangle around some others."""
     edges = np.asarray(places)
     (x0, y0), (x1, y1) = edges[:, :2].min(0).tolist(), edges[:, 2:].max(0).tolist()

@@ -10,6 +10,7 @@ from jaxtyping import UInt8
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.documents.geometry import Matrix, Rect, bounds, onto
+from urn_jax.documents.labels.letters import Letter, letter_at
 
 OPAQUE = 217
 """The opacity, of 255, from which less than 15% of a band shows through."""
@@ -44,7 +45,7 @@ class Figure:
         overlay: None if the page shows it as it is stored.
         is_drawing: Whether it only serves as a line, a box or lettering.
         label: The paper's name for the figure that it belongs to, where that is certain.
-        letters: Parts of the page, each with the letter of the panel that fills it.
+        letters: Those that the page prints at that figure's panels.
     """
 
     pixels: Pixels
@@ -54,7 +55,7 @@ class Figure:
     overlay: Overlay | None = None
     is_drawing: bool = False
     label: str | None = None
-    letters: tuple[tuple[str, Rect], ...] = ()
+    letters: tuple[Letter, ...] = ()
 
     @property
     def place(self) -> Rect | None:
@@ -77,13 +78,7 @@ class Figure:
         """The label, with the letter of the panel that holds all of `box`, if one does."""
         if self.label is None or (place := self.on_page(box)) is None:
             return self.label
-        x0, y0, x1, y1 = place
-        holders = [
-            letter
-            for letter, (left, top, right, bottom) in self.letters
-            if left <= x0 and top <= y0 and x1 <= right and y1 <= bottom
-        ]
-        return self.label + holders[0] if len(holders) == 1 else self.label
+        return self.label + letter_at(self.letters, place)
 
     def overlay_of(self, box: Box) -> Overlay | None:
         """The part of the overlay that lies over a box."""

@@ -1,19 +1,23 @@
 """The pictures and shapes of Office's drawing language, and where each lies."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from urn_jax.documents.geometry import Matrix, affine, onto
-from urn_jax.documents.office.package import children, tag
+from urn_jax.documents.geometry import Matrix, affine, bounds, onto
+from urn_jax.documents.labels.captions import letter_of
+from urn_jax.documents.labels.letters import Letter
+from urn_jax.documents.office.package import attribute, children, tag
 
 POINT = 12_700  # In English Metric Units, Office's measure of length.
 IN_POINTS = np.diag([1 / POINT, 1 / POINT, 1])
 
 _DEGREE = 60_000
+_USUAL_TYPE = 18  # In points, for text that gives no size.
+_FIXED_TEXT = {"del": "", "moveFrom": "", "pPr": "", "br": "\n", "tab": " ", "noBreakHyphen": "-"}
 _PICTURE_FILLS = ("blipFill", "imagedata")
 _SHAPES = ("sp", "cxnSp", "wsp", "pic", "graphicFrame")
 
@@ -101,11 +105,28 @@ def kept(fill: Element) -> Matrix:
     return onto((left, top, 1 - right, 1 - bottom))
 
 
-def text_of(element: Element) -> str:
-    """The text that an element shows, with a line for each paragraph."""
+def text_of(element: Element, stand_ins: Mapping[str, str] | None = None) -> str:
+    """The text that an element shows, with a line for each paragraph.
+
+    Args:
+        stand_ins: The text that takes the place of elements with these tags.
+    """
+    if (text := (stand_ins or {}).get(tag(element), _FIXED_TEXT.get(tag(element)))) is not None:
+        return text
     if tag(element) == "t":
         return element.text or ""
-    if tag(element) in ("del", "moveFrom", "pPr"):
-        return ""
-    ending = {"p": "\n", "br": "\n", "tab": " ", "noBreakHyphen": "-"}.get(tag(element), "")
-    return "".join(map(text_of, children(element))) + ending
+    return "".join(text_of(child, stand_ins) for child in children(element)) + "\n" * (
+        tag(element) == "p"
+    )
+
+
+def letter_in(item: Item) -> Letter | None:
+    """The lone letter in a text box. The box may be of any size, but its text is in the corner."""
+    if item.frame is None or item.hidden or not (name := letter_of(text_of(item.element))):
+        return None
+    # PowerPoint gives the size in hundredths of a point, and Word in halves.
+    hundredths = attribute(item.element.find(".//{*}rPr[@sz]"), "sz", "0")
+    halves = attribute(item.element.find(".//{*}rPr/{*}sz"), "val", "0")
+    size = float(hundredths) / 100 or float(halves) / 2 or _USUAL_TYPE
+    left, top, _, _ = bounds(item.frame)
+    return Letter(name, (left, top, left + size, top + size))

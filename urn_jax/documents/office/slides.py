@@ -1,12 +1,16 @@
 """The slides of a PowerPoint file."""
 
+import dataclasses
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from urn_jax.documents import limits
-from urn_jax.documents.geometry import bounds, onto, overlaps
+from urn_jax.documents.geometry import Rect, bounds, onto, overlaps
+from urn_jax.documents.labels.captions import label_of
+from urn_jax.documents.labels.sheets import Sheet, Text, namings
 from urn_jax.documents.office import drawings
 from urn_jax.documents.office.drawings import IN_POINTS, POINT, Item
 from urn_jax.documents.office.package import Package, Part, references, tag
@@ -24,10 +28,40 @@ def pages(package: Package, presentation: Part, pictures: Pictures) -> Iterator[
     limits.check(len(entries), limits.MAX_PAGES, "slides")
     width, height = (extent / POINT for extent in drawings.pair(presentation.root, "sldSz"))
     names = [presentation.links[references(entry)[0]].target for entry in entries]
-    for number, name in enumerate(names, 1):
-        slide = _slide(package, name, (width, height))
+    slides = [_slide(package, name, (width, height)) for name in names]
+    sheets = [_sheet(slide, (0, 0, width, height)) for slide in slides]
+    for number, (slide, naming) in enumerate(zip(slides, namings(sheets), strict=True), 1):
         pictures.pass_over_alternatives(slide.part)
-        yield pictures.page(number, slide.part, slide.items)
+        if label := _only_label(package, slide.part):
+            naming = dataclasses.replace(naming, rest=label)
+        yield naming.applied(pictures.page(number, slide.part, slide.items))
+
+
+def _sheet(slide: Slide, page: Rect) -> Sheet:
+    sheet = Sheet(page, [], [], [])
+    for item in slide.items:
+        if item.frame is None or item.hidden or tag(item.element) == "pic":
+            continue
+        place, body = bounds(item.frame), item.element.find("{*}txBody")
+        words = "" if body is None else drawings.text_of(body).strip()
+        if item.is_picture:
+            sheet.pictures.append(place)
+        elif letter := drawings.letter_in(item):
+            sheet.texts.append(Text(*letter))
+        elif words:
+            sheet.texts.append(Text(words, place))
+        else:
+            sheet.marks.append(place)
+    return sheet
+
+
+def _only_label(package: Package, slide: Part) -> str | None:
+    """A slide with a single label, on it or else in its notes, is all that figure's."""
+    for part in itertools.chain([slide], map(package.part, slide.linked("notesSlide"))):
+        texts = (drawings.text_of(body).strip() for body in part.root.iterfind(".//{*}txBody"))
+        if labels := {label for words in texts if (label := label_of(words))}:
+            return labels.pop() if len(labels) == 1 else None
+    return None
 
 
 def _slide(package: Package, name: str, size: tuple[float, float]) -> Slide:

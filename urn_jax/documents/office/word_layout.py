@@ -14,6 +14,9 @@ from urn_jax.documents.office import drawings
 from urn_jax.documents.office.drawings import IN_POINTS, POINT, Item
 from urn_jax.documents.office.package import attribute, children, tag
 
+DRAWING = "\N{OBJECT REPLACEMENT CHARACTER}"
+
+_DRAWINGS = ("drawing", "pict", "object")
 _TWIP = POINT / 20  # Word's measure for pages and paragraphs.
 _ALIGNMENTS = {"center": 0.5, "right": 1.0, "end": 1.0}
 _DEEPEST_STYLE = 16  # Styles that are based on each other in a ring must not hold us up.
@@ -41,32 +44,16 @@ class Column(NamedTuple):
 
 def drawings_in(element: Element) -> Iterator[Element]:
     """Those of a paragraph, without any that tracked changes have removed."""
-    if tag(element) in ("drawing", "pict", "object"):
+    if tag(element) in _DRAWINGS:
         yield element
     elif tag(element) not in ("del", "moveFrom"):
         for child in children(element):
             yield from drawings_in(child)
 
 
-def own_text(element: Element) -> str:
-    """A paragraph's text without that of its text boxes."""
-    if tag(element) in ("drawing", "pict", "object"):
-        return ""
-    if tag(element) in (
-        "p",
-        "r",
-        "hyperlink",
-        "ins",
-        "fldSimple",
-        "sdt",
-        "sdtContent",
-        "smartTag",
-        "AlternateContent",
-        "Choice",
-        "moveTo",
-    ):
-        return "".join(map(own_text, children(element)))
-    return drawings.text_of(element)
+def own_text(paragraph: Element) -> str:
+    """A paragraph's text, with `DRAWING` in the place of each drawing and of the text in that."""
+    return drawings.text_of(paragraph, dict.fromkeys(_DRAWINGS, DRAWING))
 
 
 def arranged(paragraph: Element, column: Column, styles: Mapping[str, Element]) -> list[list[Item]]:
@@ -132,7 +119,9 @@ def _line_starts(
     widths, heights = (sizes + rims[:, :2] + rims[:, 2:]).T
     spare = (column.width or 0) - left - _length(indent, "right") - widths.sum()
     needs_width = alignment or len(inline) > 1
-    if own_text(paragraph).rstrip() or (needs_width and (not column.width or spare < -_APART)):
+    if own_text(paragraph).rpartition(DRAWING)[0].strip(DRAWING) or (
+        needs_width and (not column.width or spare < -_APART)
+    ):
         return {}
     xs = left + alignment * spare + np.cumsum(widths + _APART) - widths - _APART + rims[:, 0]
     ys = heights.max() - heights + rims[:, 1]

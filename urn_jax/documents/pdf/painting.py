@@ -10,10 +10,18 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from urn_jax.core import images
-from urn_jax.documents.geometry import CORNERS, Matrix, Rect, affine, bounds, coefficients, onto
+from urn_jax.documents.geometry import (
+    CORNERS,
+    QUARTER_TURN,
+    Matrix,
+    Rect,
+    affine,
+    bounds,
+    coefficients,
+    onto,
+)
 
 _Y_UP = affine(1, 0, 0, -1, 0, 1)
-_QUARTER_TURN = affine(0, 1, -1, 0, 1, 0)
 _DEEPEST_FORM = 40  # PDFium leaves a form empty that is nested deeper.
 
 
@@ -76,7 +84,7 @@ class Painting:
         self.pictures: list[Stored] = []
         self._handles: list[Any] = []
         whole = onto((0, 0, *page.get_size()))
-        turns = np.linalg.matrix_power(_QUARTER_TURN, page.get_rotation() // 90)
+        turns = np.linalg.matrix_power(QUARTER_TURN, page.get_rotation() // 90)
         self.to_page = whole @ turns @ _Y_UP @ np.linalg.inv(onto(page.get_bbox()))
         items = [raw.FPDFPage_GetObject(page, i) for i in range(raw.FPDFPage_CountObjects(page))]
         self._add(items, self.to_page, [whole @ CORNERS], 0)

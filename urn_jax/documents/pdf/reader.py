@@ -11,7 +11,9 @@ from urn_jax.core import images
 from urn_jax.documents import limits, overlays
 from urn_jax.documents.assembly import join_strips
 from urn_jax.documents.geometry import placed
+from urn_jax.documents.labels.sheets import Sheet, namings
 from urn_jax.documents.pages import SMALLEST_PICTURE, Figure, Page, Unreadable
+from urn_jax.documents.pdf import text
 from urn_jax.documents.pdf.painting import Painting, Stored
 from urn_jax.documents.pdf.showing import as_shown
 from urn_jax.documents.pdf.unfolding import unfolded
@@ -38,11 +40,10 @@ def pages(path: Path) -> Iterator[Page]:
             rewritten, rest = None, [Unreadable(_NOT_UNFOLDED)]
         if rewritten:
             document = stack.enter_context(contextlib.closing(pdfium.PdfDocument(rewritten)))
-        _check_sizes(document)
-        for number in range(len(document)):
+        for number, naming in enumerate(namings(_survey(document))):
             with contextlib.closing(document[number]) as page:
                 found = _read(Painting(page), number + 1)
-            yield found
+            yield naming.applied(found)
         names = (document.get_attachment(i).get_name() for i in range(document.count_attachments()))
         rest += [Unreadable(_ATTACHED.format(n)) for n in names if not n.endswith(_PRINTERS_NOTES)]
         if rest:
@@ -73,14 +74,17 @@ def _open(path: Path) -> pdfium.PdfDocument:
         raise ValueError("the PDF is damaged") from error
 
 
-def _check_sizes(document: pdfium.PdfDocument) -> None:
-    """Reads the size of every picture, before any is decoded."""
-    tally = limits.Tally()
+def _survey(document: pdfium.PdfDocument) -> list[Sheet]:
+    """Reads the layout of each page, and checks each picture's size before any is decoded."""
+    tally, sheets = limits.Tally(), []
     for number in range(len(document)):
         with contextlib.closing(document[number]) as page:
+            painting = Painting(page)
             tally.turn_page()
-            for stored in Painting(page).pictures:
+            for stored in painting.pictures:
                 tally.add(*stored.image.get_px_size())
+            sheets.append(text.sheet(painting))
+    return sheets
 
 
 def _read(painting: Painting, number: int) -> Page:
