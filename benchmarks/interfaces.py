@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -124,6 +124,50 @@ def detect() -> None:
         command(label, "detect", "papers", "--out=report", warm=False)
 
 
+def report() -> None:
+    """100 papers of 6 figures with 8 blots and 4 micrographs: more than a page keeps whole."""
+    from playwright.sync_api import sync_playwright
+
+    from urn_jax.detector.weights import Weights
+    from urn_jax.documents.inputs import Inputs
+    from urn_jax.documents.pages import Figure
+    from urn_jax.panels.split import Panel
+    from urn_jax.report.detection import DetectionReport
+    from urn_jax.report.folder import PAGE, writing
+    from urn_jax.screening.pages import SplitFigure
+    from urn_jax.screening.screen import ScreenedPage
+
+    pictures = [blot(i, (70, 400)) for i in range(8)] + [photo(i, (200, 260)) for i in range(4)]
+    drawn, boxes = figure(pictures)
+    panels = [Panel(box, "blot" if i < 8 else "micrograph") for i, box in enumerate(boxes)]
+
+    def pages(path: str, seed: int) -> Iterator[ScreenedPage]:
+        for number in range(1, 7):
+            pixels = drawn.copy()
+            for box in boxes:  # A page holds equal pictures once.
+                box.of(pixels)[0, :2] = np.array([[seed], [number]])
+            yield ScreenedPage(
+                number, [SplitFigure(path, number, number, Figure(pixels), panels)], []
+            )
+
+    inputs = Inputs([f"{seed}.pdf" for seed in range(100)], {})
+    with writing(Path("large")) as folder, DetectionReport(folder, inputs, Weights.load()) as large:
+        for seed, path in enumerate(inputs.files):
+            Path(path).write_text(path)
+            large.add_input(path, pages(path, seed))
+    file = (folder.path / PAGE).absolute()
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        page, start = browser.new_page(), time.perf_counter()
+        page.goto(file.as_uri(), wait_until="commit")
+        page.get_by_role("link", name="99.pdf").click()
+        shown = time.perf_counter() - start
+        page.wait_for_selector(".sheet")
+        label = f"a report of 100 papers, {file.stat().st_size / 1e6:.0f} MB: first screen"
+        print(f"{label:52} {shown:7.2f} s; a paper's figures {time.perf_counter() - start:.2f} s")
+
+
 def retrieval() -> None:
     from benchmarks.splices import pasted
 
@@ -151,7 +195,7 @@ def retrieval() -> None:
 
 
 def main() -> None:
-    every = start_up, first_step, detector, data, protocols, detect, retrieval
+    every = start_up, first_step, detector, data, protocols, detect, report, retrieval
     groups = {group.__name__: group for group in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=groups, help=", ".join(groups))
