@@ -2,11 +2,14 @@
 
 import base64
 import contextlib
+import json
 import threading
+import time
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.app.client import ask
 from tests.browser import PATIENCE, chromium, needs_chromium, new_page
 from tools.fixtures.manuscripts import Pdf, blot, figure, png, spliced
 from urn_jax.screening import pages
@@ -98,6 +101,38 @@ def test_progress_shows_and_cancelling_keeps_what_is_done(visit, tmp_path, monke
         await_status(page, "No findings", row=1)
 
 
+def test_a_box_drawn_during_an_update_starts_it_again(start, monkeypatch):
+    pixels, boxes = figure([blot(1), blot(2)])
+    monkeypatch.setattr(pages, "split", lambda pixels: [])
+    checking, go_on, check_page = threading.Event(), threading.Event(), SpliceCheck.page
+
+    def held(self, page):
+        if page.figures[0].panels:
+            checking.set()
+            assert go_on.wait(PATIENCE / 1000)
+        return check_page(self, page)
+
+    def until_done():
+        while ask(report, "GET", "status")[1]["state"] in ("waiting", "running"):
+            time.sleep(0.05)
+
+    monkeypatch.setattr(SpliceCheck, "page", held)
+    with start() as address:
+        report = f"{address}reports/{ask(address, 'POST', 'reports')[1]['id']}/"
+        ask(report, "PUT", "files?name=a.png", png(pixels).getvalue())
+        ask(report, "POST", "start")
+        until_done()
+        for box in boxes:
+            drawn = {"input": 1, "figure": 1, "box": box, "kind": "blot"}
+            assert ask(report, "POST", "boxes", json.dumps(drawn))[0] == 200
+            assert checking.wait(PATIENCE / 1000)
+        assert ask(report, "GET", "results.json")[1]["complete"], "the earlier report stays"
+        go_on.set()
+        until_done()
+        (entry,) = ask(report, "GET", "results.json")[1]["inputs"]
+    assert [tuple(panel["box"]) for panel in entry["panels"]] == boxes
+
+
 def test_a_drawn_box_is_checked_and_can_be_corrected(visit, monkeypatch):
     pixels, (box,) = figure([spliced(3)])
     monkeypatch.setattr(pages, "split", lambda pixels: [])
@@ -118,13 +153,13 @@ def test_a_drawn_box_is_checked_and_can_be_corrected(visit, monkeypatch):
         drop(page, {"missed.png": png(pixels).getvalue()})
         page.get_by_role("link", name="Open").click(timeout=PATIENCE)
         expect(page.locator(".files")).to_contain_text("No blot or photograph was found")
-        page.get_by_role("button", name="Draw or correct a box").click()
+        page.get_by_role("button", name="Edit boxes").click()
         drag(box[2:], box[:2])
         check("flagged")
         expect(page.locator("button.box")).to_have_attribute("data-box", str(list(box)))
         expect(page.locator(".card")).to_contain_text("Possible splice")
 
-        page.get_by_role("button", name="Draw or correct a box").click()
+        page.get_by_role("button", name="Edit boxes").click()
         middle = box.y0 + 20
         drag((box.x0 + 30, middle), (box.x0 + 30, middle))
         drag((box.x1, middle), (box.x0 + 100, middle))

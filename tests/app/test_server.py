@@ -1,6 +1,5 @@
 """Who may use the app, and what uploads can do."""
 
-import http.client
 import json
 import signal
 import subprocess
@@ -9,17 +8,8 @@ import urllib.parse
 
 import pytest
 
+from tests.app.client import ask
 from urn_jax.documents import limits
-
-
-def ask(address, method, path="", body=None, **headers):
-    url = urllib.parse.urlsplit(urllib.parse.urljoin(address, path))
-    connection = http.client.HTTPConnection(url.hostname, url.port)
-    connection.request(method, f"{url.path}?{url.query}", body, headers)
-    with connection.getresponse() as answer:
-        text = answer.read().decode()
-    connection.close()
-    return answer.status, json.loads(text) if text[:1] in "[{" else text
 
 
 @pytest.fixture

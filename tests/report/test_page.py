@@ -39,7 +39,8 @@ def green(picture):
 
 
 def printed(page):
-    pages = pypdfium2.PdfDocument(page.pdf())
+    pages = pypdfium2.PdfDocument(data := page.pdf(display_header_footer=True))
+    assert b"file:" not in data
     return " ".join(" ".join(p.get_textpage().get_text_range().split()) for p in pages)
 
 
@@ -62,6 +63,8 @@ def test_the_first_screen_says_which_file_needs_a_look(page, mailed):
     page.wait_for_function("[...document.images].every(image => image.naturalWidth > 0)")
     page.go_back()
     expect(rows.first).to_be_visible()
+    page.get_by_text("Record of this run").click()
+    assert "confidential" not in printed(page)
 
 
 def test_no_screen_is_wider_than_a_phone(browser, mailed):
@@ -134,7 +137,7 @@ def test_a_manuscript_prints_alone_and_unaltered(page, mailed):
     text = printed(page)
     assert "alpha.pdf" in text
     assert "Another file in this report, which is not printed" in text
-    assert not re.search("beta|clean|confidential|hush|inverted", text)
+    assert not re.search("beta|clean|confidential|mailed|hush|inverted", text)
     page.emulate_media(media="print")
     assert not any(
         green(p)

@@ -110,7 +110,7 @@ class Routes:
 
     async def draw(self, request: Request) -> Response:
         content = await _content(request)
-        job = self._job(request, idle=True)
+        job = self._job(request)
         match content:
             case {
                 "input": int(number),

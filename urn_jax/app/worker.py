@@ -2,23 +2,25 @@
 
 import collections
 import contextlib
+import dataclasses
 import logging
 import queue
 import shutil
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from urn_jax.app.jobs import DONE, RUNNING, STOPPED, WAITING, Job
-from urn_jax.core.errors import UrnError
+from urn_jax.core.errors import InputError, UrnError
 from urn_jax.detector.detector import Detector
 from urn_jax.documents.inputs import Inputs
 from urn_jax.panels.split import Panel
 from urn_jax.report.detection import DetectionReport
 from urn_jax.report.folder import writing
-from urn_jax.screening.findings import NotScreened, ScoredPanel
-from urn_jax.screening.pages import split_pages
+from urn_jax.screening.checks.splice import SpliceCheck
+from urn_jax.screening.findings import NotScreened, Result, ScoredPanel
+from urn_jax.screening.pages import SplitPage, split_pages
 from urn_jax.screening.screen import ScreenedPage, screening
 
 # A paper has some fifteen pages, after which this leaves a fifth of its share.
@@ -39,7 +41,8 @@ class Worker:
         self._detector = detector
         self._queue = queue.SimpleQueue[Job | None]()
         self._thread = threading.Thread(target=self._work, daemon=True)
-        self._turn, self._stopping = threading.Lock(), threading.Event()
+        self._turn, self._stopping = threading.RLock(), threading.Event()
+        self._again = False
 
     def __enter__(self) -> "Worker":
         self._thread.start()
@@ -51,7 +54,12 @@ class Worker:
         self._thread.join()
 
     def submit(self, job: Job) -> None:
+        """Has a job screened. If it is being screened, that stops and starts again."""
         with self._turn:
+            if job.state == RUNNING:
+                self._again = True
+                job.cancelled.set()
+                return
             job.cancelled.clear()
             job.become(WAITING, "Waiting for its turn")
             self._queue.put(job)
@@ -60,7 +68,7 @@ class Worker:
         with self._turn:
             job.cancelled.set()
             if job.state == RUNNING:
-                job.status = "Stopping"
+                job.status, self._again = "Stopping", False
             elif job.state != DONE:
                 job.become(STOPPED, "Cancelled")
 
@@ -80,7 +88,10 @@ class Worker:
                 log.exception("urn failed")
                 state, status = STOPPED, f"Stopped: urn failed ({error!r})"
             with self._turn, contextlib.suppress(OSError):  # A full disk is in `status` already.
-                job.become(state, status)
+                again, self._again = self._again, False
+                job.become(WAITING if again else state, status)
+                if again:
+                    self.submit(job)
 
 
 class _Run:
@@ -95,6 +106,7 @@ class _Run:
         job = self._job
         if not job.has_whole_report:
             return self._write(job.report)
+        self._outcome = self._first_look(job.drawn[-1]) if job.drawn else ""
         try:
             headline = self._write(draft := job.folder / "draft")
             shutil.rmtree(job.report)
@@ -112,15 +124,33 @@ class _Run:
             DetectionReport(folder, inputs, weights, served=True) as report,
         ):
             for number, upload in enumerate(job.uploads, 1):
-                file, drawn = str(job.file(upload)), collections.defaultdict(list)
-                for one in (one for one in job.drawn if one.input == number):
-                    drawn[one.figure].append(Panel(one.box, one.kind))
-                pages = checks.pages(upload.name, split_pages(upload.name, file=file, drawn=drawn))
-                if error := report.add_input(upload.name, self._reading(number, pages), file):
+                pages = self._reading(number, checks.pages(upload.name, self._split(number)))
+                if error := report.add_input(upload.name, pages, str(job.file(upload))):
                     job.errors.append(error)
             for result in checks.finish():
                 report.add_result(result)
         return report.headline
+
+    def _split(self, number: int) -> Iterator[SplitPage]:
+        upload, drawn = self._job.uploads[number - 1], collections.defaultdict(list)
+        for one in self._job.drawn:
+            if one.input == number:
+                drawn[one.figure].append(Panel(one.box, one.kind))
+        return split_pages(upload.name, file=str(self._job.file(upload)), drawn=drawn)
+
+    def _first_look(self, drawn: Drawn) -> str:
+        """What the splice check says of one panel, which takes far less than a whole report."""
+        self._say("Checking the panel that you drew", 0)
+        with (
+            contextlib.suppress(InputError),
+            screening(self._detector, self._job.folder, checks=[SpliceCheck]) as checks,
+        ):
+            for page in self._split(drawn.input):
+                for figure in (figure for figure in page.figures if figure.number == drawn.figure):
+                    alone = dataclasses.replace(figure, panels=figure.panels[-1:])
+                    only = dataclasses.replace(page, figures=[alone])
+                    return _in_words(next(checks.pages(page.path, [only])).results)
+        return ""
 
     def _say(self, status: str, share: float) -> None:
         """Shows progress. `share` counts the inputs, and the comparison as one more."""
@@ -134,7 +164,6 @@ class _Run:
         status = f"File {number} of {len(uploads)}: {uploads[number - 1].name}"
         self._say(status, number - 1)
         for done, page in enumerate(pages, 1):
-            self._note_outcome(number, page)
             yield page
             # The number of pages is not known, so each one covers a share of what is left.
             self._say(f"{status}, page {done}", number - _SLOWING**done)
@@ -144,14 +173,12 @@ class _Run:
             self._say("Comparing the panels", len(self._job.uploads) + done / max(total, 1))
             yield item
 
-    def _note_outcome(self, number: int, page: ScreenedPage) -> None:
-        """Says what became of the newest drawn panel, without waiting for the rest."""
-        newest = [one[:3] for one in self._job.drawn[-1:]]
-        for result in page.results:
-            if (number, result.location.figure, result.location.box) not in newest:
-                continue
-            if isinstance(result, ScoredPanel):
-                flag = "flagged" if result.flagged else "not flagged"
-                self._outcome = f"The panel that you drew is {flag} (score {result.score:.2f}). "
-            elif isinstance(result, NotScreened):
-                self._outcome = f"The panel that you drew is {result.reason}. "
+
+def _in_words(results: Sequence[Result]) -> str:
+    match results:
+        case [ScoredPanel(score=score, flagged=flagged), *_]:
+            flag = "flagged" if flagged else "not flagged"
+            return f"The panel that you drew is {flag} (score {score:.2f}). "
+        case [NotScreened(reason=reason), *_]:
+            return f"The panel that you drew is {reason}. "
+    return ""

@@ -12,7 +12,14 @@ from urn_jax.report.base import Report, fields_of
 from urn_jax.report.dossier import Dossier
 from urn_jax.report.folder import Folder
 from urn_jax.report.page import TEMPLATES
-from urn_jax.screening.findings import Finding, Furniture, NotScreened, Result, ScoredPanel
+from urn_jax.screening.findings import (
+    Finding,
+    Furniture,
+    Location,
+    NotScreened,
+    Result,
+    ScoredPanel,
+)
 from urn_jax.screening.pages import SplitFigure
 from urn_jax.screening.screen import ScreenedPage
 
@@ -86,7 +93,10 @@ class DetectionReport(Report[ScreenedPage]):
             show=self.exhibits,
         )
         if figure.panels or gaps:
-            dossier.figures.append(self.gallery.keep(html))
+            # A figure can be stored as dozens of pictures.
+            number = None if figure.page or figure.source.label else figure.number
+            heading = Location(figure.path, figure.page, number, label=figure.source.label)
+            dossier.figures.setdefault(wording.where(heading), []).append(self.gallery.keep(html))
         else:
             dossier.bare_figures[figure.number] = self.gallery.keep(html)
 

@@ -36,7 +36,7 @@ class Dossier:
         name: Short, and unlike that of any other input.
         entry: Its part of `results.json`.
         checked: How many of each kind of panel were looked at.
-        figures: Those with panels. The rest are `bare_figures`, by their numbers.
+        figures: Those with panels, under their page and label. The rest are `bare_figures`.
     """
 
     number: int
@@ -46,7 +46,7 @@ class Dossier:
     cards: list[Card] = dataclasses.field(default_factory=list)
     checked: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
     not_screened: list[NotScreened] = dataclasses.field(default_factory=list)
-    figures: list[Fragment] = dataclasses.field(default_factory=list)
+    figures: dict[str, list[Fragment]] = dataclasses.field(default_factory=dict)
     bare_figures: dict[int, Fragment] = dataclasses.field(default_factory=dict)
 
     @property

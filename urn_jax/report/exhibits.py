@@ -1,8 +1,9 @@
 """Pictures as the page shows them: each with its place, its marks, and the figure around it."""
 
+import collections
 import dataclasses
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.documents.figures import page_picture
+from urn_jax.documents.geometry import Rect
 from urn_jax.report import shapes, wording
 from urn_jax.report.dossier import Dossier
 from urn_jax.report.gallery import Gallery, Plate
@@ -22,10 +24,17 @@ from urn_jax.screening.pages import SplitFigure
 _ALLOWANCE, _MOST_FOR_ONE, _LEAST_FOR_ONE = 64 * 2**20, 16 * 2**20, 2**18
 # The longer side of a figure's preview: in a run of few inputs, of many, and for one with no panel.
 _FEW, _LARGE, _MEDIUM, _SMALL = 20, 1500, 900, 700
-_PAGE_SIDE = 1100
-_MOST_SURROUNDINGS = 4
+# A page is rendered finely enough to read a figure's labels, and shown whole only to find it by.
+_RENDERED_SIDE, _PAGE_SIDE = 1800, 900
+# In points: the room for labels around a stored picture, and the least that is shown of a page.
+_LABELS, _LEAST_WINDOW = 24, (260, 190)
+# For one finding in one input. A picture can have dozens of copies.
+_MOST_SURROUNDINGS = 6
 # Told apart with any kind of colour vision.
 _COLOURS = ((230, 97, 0), (0, 114, 178))
+
+_Key = tuple[str, int | None, Box | None]
+"""A location's path, figure and box."""
 
 PREVIEW, REDUCED = "a compressed preview", "a reduced copy"
 
@@ -56,11 +65,12 @@ class Exhibit:
 
 
 class _Sheet(NamedTuple):
-    """A preview of a figure or page, and the original's size in its own units."""
+    """A preview of a figure or page, the original's size, and a figure's place on its page."""
 
     plate: Plate
-    width: float
-    height: float
+    width: int
+    height: int
+    place: Rect | None = None
 
 
 class Exhibits:
@@ -72,15 +82,16 @@ class Exhibits:
         self._allowance = np.clip(_ALLOWANCE / max(expected, 1), _LEAST_FOR_ONE, _MOST_FOR_ONE)
         self._spent: dict[str, int] = {}
         self._figures: dict[tuple[str, int | None], _Sheet] = {}
-        self._panels: dict[tuple[str, int | None, Box | None], Plate] = {}
-        self._shown: list[tuple[Location, _Sheet | None]] = []
-        self._page = functools.cache(self._render_page)
+        self._panels: dict[_Key, Plate] = {}
+        self._shown: dict[_Key, tuple[Location, Pixels | None]] = {}
+        self._page = functools.lru_cache(_MOST_SURROUNDINGS)(self._render_page)
 
     def add_figure(self, figure: SplitFigure) -> None:
         """Keeps a preview, and each panel's own pixels while the input's allowance lasts."""
         side = self._side if figure.panels else _SMALL
         shown = figure.source.as_shown(Box.around(figure.pixels))
-        self._figures[figure.path, figure.number] = self._sheet(shown, side)
+        sheet = self._sheet(shown, side)._replace(place=figure.source.place)
+        self._figures[figure.path, figure.number] = sheet
         for panel in figure.panels:
             # Half is saved for blots, whose faint background a preview loses.
             limit = self._allowance if panel.kind == "blot" else self._allowance / 2
@@ -98,7 +109,7 @@ class Exhibits:
         assert location.box
         if plate := self._panels.get((location.path, location.figure, location.box)):
             return _outlined(self._stored(location, plate), mask, marked)
-        plate, width, height = self._figures[location.path, location.figure]
+        plate, width, height, _ = self._figures[location.path, location.figure]
         crop = x0, y0, x1, y1 = shapes.shares(location.box, width, height)
         size = max(round((x1 - x0) * plate.width), 1), max(round((y1 - y0) * plate.height), 1)
         exhibit = self._exhibit(location, Plate(plate.key, *size), PREVIEW)
@@ -131,38 +142,44 @@ class Exhibits:
             name: self._gallery.lossless(_tinted(opacity, colour)).key
             for (name, opacity), colour in zip((layers or {}).items(), _COLOURS, strict=False)
         }
-        known = self._figures.get((location.path, location.figure))
-        self._shown.append((location, known if whole is None else self._sheet(whole, self._side)))
+        self._shown[location.path, location.figure, location.box] = location, whole
         return _outlined(dataclasses.replace(exhibit, layers=tints), mask, marked)
 
     def surroundings(self) -> tuple[list[Exhibit], list[Exhibit]]:
-        """The figures and the pages around all `evidence` since the last call."""
-        shown, self._shown = self._shown, []
-        figures = [(at, sheet, at.box) for at, sheet in shown if sheet and at.box]
-        figures = [(at, s, box) for at, s, box in figures if box.area < s.width * s.height]
-        placed = [at for at, _ in shown if at.page_box and at.path in self._dossiers]
-        pages = [(at, self._page(at.path, at.page), at.page_box) for at in placed]
-        return self._boxed(figures), self._boxed(pages)
+        """The figures and the pages around all `evidence` since the last call, each once."""
+        figures, pages = dict[tuple[str, str], Exhibit](), dict[tuple[str, str], Exhibit]()
+        counts = collections.Counter[str]()
+        for location, whole in self._shown.values():
+            figure = self._figures.get((location.path, location.figure))
+            counts[location.path] += 1
+            if not (figure and location.box) or counts[location.path] > _MOST_SURROUNDINGS:
+                continue
+            if figure.place and location.page_box and (page := self._page(*location[:2])):
+                pixels, scale = page
+                box = Box(*(round(scale * edge) for edge in location.page_box))
+                window = _window(figure.place, location.page_box, scale) & Box.around(pixels)
+                if not window.area:
+                    continue
+                inside = box.within(Box(-window.x0, -window.y0, 0, 0))
+                self._add_box(figures, location, self._sheet(window.of(pixels), _MEDIUM), inside)
+                self._add_box(pages, location, self._sheet(pixels, _PAGE_SIDE), box)
+            else:
+                sheet = figure if whole is None else self._sheet(whole, self._side)
+                if location.box.area < sheet.width * sheet.height:
+                    self._add_box(figures, location, sheet, location.box)
+        self._shown.clear()
+        return list(figures.values()), list(pages.values())
 
-    def _boxed(
-        self, boxes: Iterable[tuple[Location, _Sheet | None, Sequence[float] | None]]
-    ) -> list[Exhibit]:
-        """Each sheet once, with all its boxes outlined."""
-        found: dict[tuple[str, str], Exhibit] = {}
-        for location, sheet, box in boxes:
-            if sheet and box:
-                key = location.path, sheet.plate.key
-                exhibit = found.get(key) or self._exhibit(location, sheet.plate, PREVIEW)
-                path = shapes.rectangle(shapes.shares(box, sheet.width, sheet.height))
-                outline = exhibit.outline.replace(path, "") + path
-                found[key] = dataclasses.replace(exhibit, outline=outline, marked="the panel")
-        return list(found.values())[:_MOST_SURROUNDINGS]
+    def _add_box(
+        self, found: dict[tuple[str, str], Exhibit], location: Location, sheet: _Sheet, box: Box
+    ) -> None:
+        key = location.path, sheet.plate.key
+        exhibit = found.get(key) or self._exhibit(location, sheet.plate, PREVIEW)
+        outline = exhibit.outline + shapes.rectangle(shapes.shares(box, sheet.width, sheet.height))
+        found[key] = dataclasses.replace(exhibit, outline=outline, marked="the panel")
 
-    def _render_page(self, path: str, number: int | None) -> _Sheet | None:
-        if not (rendered := page_picture(self._dossiers[path].file, number, _PAGE_SIDE)):
-            return None
-        plate, width, height = self._sheet(rendered[0], _PAGE_SIDE)
-        return _Sheet(plate, width / rendered[1], height / rendered[1])
+    def _render_page(self, path: str, number: int | None) -> tuple[Pixels, float] | None:
+        return page_picture(self._dossiers[path].file, number, _RENDERED_SIDE)
 
     def _sheet(self, pixels: Pixels, side: int) -> _Sheet:
         return _Sheet(self._gallery.preview(pixels, side), pixels.shape[1], pixels.shape[0])
@@ -177,6 +194,14 @@ class Exhibits:
             (dossier.name, dossier.number) if dossier else (Path(location.path).name, None)
         )
         return Exhibit(*plate, wording.where(location), file, number, caveat)
+
+
+def _window(figure: Rect, panel: Sequence[float], scale: float) -> Box:
+    """The pixels of a page around a panel. Many files store each panel apart from its labels."""
+    places = np.reshape([*figure, *panel], (4, 2))
+    start, stop = places.min(0) - _LABELS, places.max(0) + _LABELS
+    lacking = np.maximum(_LEAST_WINDOW - (stop - start), 0) / 2
+    return Box(*(round(scale * edge) for edge in (*(start - lacking), *(stop + lacking))))
 
 
 def _outlined(exhibit: Exhibit, mask: Mask | None, marked: str) -> Exhibit:

@@ -80,6 +80,11 @@ export function say(text, lasting = false) {
   }
 }
 
+/** @param {Error} error */
+export function complain(error) {
+  say(error.message);
+}
+
 /**
  * @param {string} name
  * @param {string} type

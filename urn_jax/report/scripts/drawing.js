@@ -1,6 +1,6 @@
 /** In the app: draw or correct a panel's box, and have that panel checked. */
 import { stored } from "urn/decisions";
-import { all, data, make, on, one, say } from "urn/dom";
+import { all, complain, data, make, on, one, say } from "urn/dom";
 import { POLL_MILLISECONDS, request } from "urn/server";
 
 /** Screen pixels within which a press takes hold of an edge, and a drag is only a click. */
@@ -14,6 +14,8 @@ const board = one(".boxes", dialog);
 const drawn = make("span", { className: "box drawn" });
 
 let target = { input: 0, figure: 0 };
+let outdated = false;
+let timer = 0;
 let size = [1, 1];
 /** The edges that follow the pointer, and where it went down. */
 let drag = { edges: /** @type {number[]} */ ([]), start: [0, 0], fresh: false };
@@ -77,12 +79,20 @@ board.addEventListener("pointerup", (event) => {
   setBox(boxes.find((box) => isWithin(point, box, 0)) ?? Array(4).fill(Number.NaN));
 });
 
-/** Follows the report until it has been made again, and then shows the new one. */
+/** Whether a reload would take something out of the user's hands. */
+const isAtWork = () => document.querySelector("dialog[open], textarea:focus, .letter") !== null;
+
+/** Shows progress while the report is being made, and then loads the new one. */
 async function follow() {
   const job = /** @type {Job} */ (await request("GET", "status"));
-  if (job.state === "waiting" || job.state === "running") {
-    say(`Updating the report. ${job.status}`, true);
-    return setTimeout(() => follow().catch((error) => say(error.message)), POLL_MILLISECONDS);
+  const busy = job.state === "waiting" || job.state === "running";
+  outdated ||= busy;
+  if (!outdated) return;
+  if (busy || isAtWork()) {
+    say(busy ? `Updating the report. ${job.status}` : job.status, true);
+    clearTimeout(timer);
+    timer = setTimeout(() => follow().catch(complain), POLL_MILLISECONDS);
+    return;
   }
   sessionStorage.setItem(OUTCOME, job.status);
   await stored();
@@ -95,20 +105,23 @@ form.addEventListener("submit", (event) => {
   event.preventDefault();
   dialog.close();
   request("POST", "boxes", { ...target, box: ordered(edges()), kind: form.kind.value })
-    .then(follow)
-    .catch((error) => say(error.message));
+    .then(() => {
+      outdated = true;
+      return follow();
+    })
+    .catch(complain);
 });
 
 on(one("#screen"), "click", ".draw", (button) => {
-  const sheet = /** @type {HTMLElement} */ (button.closest(".sheet"));
-  const source = one(".boxes", sheet);
-  target = { input: data(one(".dossier"), "input"), figure: data(sheet, "figure") };
-  size = data(sheet, "size");
-  board.style.cssText = source.style.cssText;
+  const tile = /** @type {HTMLElement} */ (button.closest(".tile"));
+  const source = one(".boxes", tile);
+  target = { input: data(one(".dossier"), "input"), figure: data(tile, "figure") };
+  size = data(tile, "size");
+  board.style.cssText = tile.style.cssText;
   board.replaceChildren(...[...source.children].map((child) => child.cloneNode(true)), drawn);
   for (const child of all("button", board)) child.inert = true;
   for (const [i, field] of fields.entries()) field.max = String(size[i % 2]);
-  one("h2", dialog).textContent = data(sheet, "exhibit").where;
+  one("h2", dialog).textContent = data(tile, "exhibit").where;
   form.reset();
   show();
   dialog.showModal();
@@ -116,3 +129,4 @@ on(one("#screen"), "click", ".draw", (button) => {
 
 say(sessionStorage.getItem(OUTCOME) ?? "");
 sessionStorage.removeItem(OUTCOME);
+follow().catch(complain);

@@ -1,10 +1,9 @@
 /** The app's first page: files go in, and reports are listed. */
-import { all, counted, data, instance, make, on, one, say } from "urn/dom";
+import { all, complain, counted, data, instance, make, on, one } from "urn/dom";
 import { POLL_MILLISECONDS, request } from "urn/server";
 
 const list = one("#reports");
 const chooser = /** @type {HTMLInputElement} */ (one("#files"));
-const complain = (/** @type {Error} */ error) => say(error.message);
 
 /**
  * Rows are updated in place, so that a button stays under the pointer and keeps the focus.

@@ -102,7 +102,7 @@ async function point(card, input) {
     .map((element) => /** @type {Exhibit} */ (data(element, "exhibit")))
     .filter((exhibit) => exhibit.input === input)
     .map((exhibit) => {
-      const caption = `Where to find it: ${exhibit.where}.`;
+      const caption = `${exhibit.where}, for orientation. We outlined the panel.`;
       return figure(uri(exhibit.picture), exhibit, { ...UNALTERED, outline: true }, caption);
     });
   const question = one(".question", card).textContent;

@@ -1,8 +1,11 @@
 /** Enhancements of one picture. Each is a pure function of its pixels and the view. */
 
 const MID_GREY = 128;
-/** Auto contrast spreads the background's usual deviation over this many levels. */
-const SPREAD = 26;
+/** Auto contrast takes the quarter of the pixels that are nearest the background to this many levels. */
+const SPREAD = 14;
+/** Bands can outnumber the background, but seldom along a panel's rim, which counts for more. */
+const RIM = 0.15;
+const RIM_WEIGHT = 5;
 /** An edge so many times the median one is drawn in mid-grey. */
 const USUAL_EDGE = 2.5;
 /** From dark to light through several hues, so that a step of a few levels changes the colour. */
@@ -44,13 +47,17 @@ function quantile(counts, share) {
 }
 
 /**
- * The colour around the commonest grey, and how far the greys usually lie from that.
+ * The colour around the commonest grey, and how near to that a quarter of the greys lie.
  * @param {ImageData} pixels
  */
 export function background(pixels) {
   const grey = greys(pixels);
   const counts = Array(256).fill(0);
-  for (let i = 0; i < grey.length; i++) if (pixels.data[4 * i + 3]) counts[grey[i]]++;
+  const onRim = (/** @type {number} */ share) => share < RIM || share > 1 - RIM;
+  for (let i = 0; i < grey.length; i++) {
+    const rim = onRim(i / grey.length) || onRim((i % pixels.width) / pixels.width);
+    if (pixels.data[4 * i + 3]) counts[grey[i]] += rim ? RIM_WEIGHT : 1;
+  }
   const near = counts.map((_, level) =>
     counts.reduce((sum, n, other) => sum + n * Math.max(6 - Math.abs(other - level), 0), 0),
   );
@@ -63,7 +70,7 @@ export function background(pixels) {
     total++;
   }
   const distances = counts.map((_, d) => (counts[mode + d] ?? 0) + ((d && counts[mode - d]) || 0));
-  return { colour: sums.map((sum) => sum / (total || 1)), deviation: quantile(distances, 0.5) };
+  return { colour: sums.map((sum) => sum / (total || 1)), deviation: quantile(distances, 0.25) };
 }
 
 /**
@@ -71,7 +78,7 @@ export function background(pixels) {
  * @param {ImageData} pixels
  */
 export function autoStops(pixels) {
-  return Math.max(Math.log2(SPREAD / Math.max(background(pixels).deviation, 1.5)), 1);
+  return Math.max(Math.log2(SPREAD / Math.max(background(pixels).deviation, 1)), 1);
 }
 
 /**
