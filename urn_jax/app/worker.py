@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from urn_jax.app.jobs import DONE, RUNNING, STOPPED, WAITING, Job
+from urn_jax.app.jobs import DONE, RUNNING, STOPPED, WAITING, Drawn, Job
 from urn_jax.core.errors import InputError, UrnError
 from urn_jax.detector.detector import Detector
 from urn_jax.documents.inputs import Inputs
@@ -41,7 +41,7 @@ class Worker:
         self._detector = detector
         self._queue = queue.SimpleQueue[Job | None]()
         self._thread = threading.Thread(target=self._work, daemon=True)
-        self._turn, self._stopping = threading.RLock(), threading.Event()
+        self._turn, self._stopping = threading.Lock(), threading.Event()
         self._again = False
 
     def __enter__(self) -> "Worker":
@@ -59,10 +59,8 @@ class Worker:
             if job.state == RUNNING:
                 self._again = True
                 job.cancelled.set()
-                return
-            job.cancelled.clear()
-            job.become(WAITING, "Waiting for its turn")
-            self._queue.put(job)
+            else:
+                self._enqueue(job)
 
     def cancel(self, job: Job) -> None:
         with self._turn:
@@ -71,6 +69,11 @@ class Worker:
                 job.status, self._again = "Stopping", False
             elif job.state != DONE:
                 job.become(STOPPED, "Cancelled")
+
+    def _enqueue(self, job: Job) -> None:
+        job.cancelled.clear()
+        self._queue.put(job)
+        job.become(WAITING, "Waiting for its turn")
 
     def _work(self) -> None:
         while (job := self._queue.get()) and not self._stopping.is_set():
@@ -88,10 +91,11 @@ class Worker:
                 log.exception("urn failed")
                 state, status = STOPPED, f"Stopped: urn failed ({error!r})"
             with self._turn, contextlib.suppress(OSError):  # A full disk is in `status` already.
-                again, self._again = self._again, False
-                job.become(WAITING if again else state, status)
-                if again:
-                    self.submit(job)
+                if self._again:
+                    self._again = False
+                    self._enqueue(job)
+                else:
+                    job.become(state, status)
 
 
 class _Run:
