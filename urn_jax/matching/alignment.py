@@ -25,7 +25,7 @@ _OVERSHOOT = 1.4
 # A larger change of the linear part means that the fit has run away.
 _MOST_CHANGE = 0.4
 # How many pixels a window may move as it is fitted, and when that ends.
-_PLAY, _STOP = 6, (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-5)
+_PLAY, _STOP = 6, (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-4)
 
 
 def _samples(detail: Detail, inliers: np.ndarray) -> np.ndarray:

@@ -13,8 +13,12 @@ from urn_jax.matching.affine import covered, warped
 
 # A tone curve is fitted on so many pixels, and this error in grey levels halves one's weight.
 _TONE_SAMPLES, _TONE_OUTLIER = 4000, 4
-# Holds a curve's cubic and square terms back, where the pixels span few levels.
-_STIFFNESS = np.diag([1, 1, 0.01, 0.01])
+# A curve is a cubic, and a broken line on top of it that can follow the clipping of levels. All but
+# the straight part is held back where there are few pixels to fit it on.
+_KNOTS, _LEVELS = 17, np.linspace(-1, 1, 256)
+_HATS = (1 - np.abs(_LEVELS[:, None] - np.linspace(-1, 1, _KNOTS)) * (_KNOTS - 1) / 2).clip(0)
+_TERMS = np.hstack([np.vander(_LEVELS, 4), _HATS])
+_STIFFNESS = np.diag([1, 1, 0.01, 0.01, *[2] * _KNOTS])
 # The σ that evens out JPEG's ringing, and those that measure how busy a place is.
 _RINGING, _BUSY_DETAIL, _BUSY_WINDOW = 0.8, 1.5, 2.5
 # The noise is this quantile of the error where the two agree, and no less than rounding's.
@@ -40,22 +44,31 @@ class Overlay(Protocol):
     def agreeing(self) -> Mask: ...
 
 
+def _monotone(curve: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Beyond the levels that it was fitted on, a cubic may turn back. No tone curve does."""
+    low, middle, high = (
+        np.quantile(levels, (0.05, 0.5, 0.95)).astype(int) if len(levels) else (0, 0, 0)
+    )
+    sign = -1 if curve[high] < curve[low] else 1
+    below, above = sign * curve[middle::-1], sign * curve[middle:]
+    return sign * np.r_[np.minimum.accumulate(below)[:0:-1], np.maximum.accumulate(above)]
+
+
 def toned(query: Pixels, source: Pixels, overlay: Overlay) -> tuple[np.ndarray, Mask]:
-    """The source laid on the query, with a cubic tone curve for each channel that is fitted where
+    """The source laid on the query, with a tone curve for each channel that is fitted where
     the two agree. Also where the source reaches."""
     aligned = warped(source, overlay.matrix, Box.around(query))
     rows, columns = (at[:: 1 + len(at) // _TONE_SAMPLES] for at in np.nonzero(overlay.agreeing))
-    levels = np.vander(np.linspace(-1, 1, 256), 4)
     curves = np.empty((256, 1, 3), np.float32)
     for channel in range(3):
         x, y = aligned[rows, columns, channel], query[rows, columns, channel].astype(float)
         weights = np.ones(len(x))
         for _ in range(3):
-            terms = levels[x].T * weights
-            bend = np.linalg.solve(terms @ levels[x] + _STIFFNESS, terms @ (y - x))
-            curve = np.arange(256) + levels @ bend
+            mass, excess = (np.bincount(x, each, 256) for each in (weights, weights * (y - x)))
+            bend = np.linalg.solve(_TERMS.T * mass @ _TERMS + _STIFFNESS, excess @ _TERMS)
+            curve = (np.arange(256) + _TERMS @ bend).clip(0, 255)
             weights = 1 / (1 + ((y - curve[x]) / _TONE_OUTLIER) ** 2)
-        curves[:, 0, channel] = curve
+        curves[:, 0, channel] = _monotone(curve, x)
     return cv2.LUT(aligned, curves), covered(source, overlay.matrix, Box.around(query))
 
 

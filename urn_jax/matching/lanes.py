@@ -31,8 +31,8 @@ _REACH = 2.6
 _GRID, _KEPT = (16, 48), (6, 22)
 # What is symmetric about both axes is common to all bands, so it counts for less.
 _GENERIC = 0.35
-# For runs of 0, 1, 2… lanes: the correlation that about one pair of blots in 50 reaches by chance.
-_NEEDED = np.array([1, 0.98, 0.93, 0.88, 0.88, 0.85])
+# For runs of 0, 1, 2… lanes: the correlation that about one pair of blots in 150 reaches by chance.
+_NEEDED = np.array([1, 0.988, 0.96, 0.93, 0.93, 0.9])
 
 FLIPS = ((1, 1), (-1, 1), (1, -1), (-1, -1))
 """The signs of x and y in the four ways that a run can be laid on another."""

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from urn_jax.core.boxes import Box
-from urn_jax.matching import affine, alignment, proposals, shapes
+from urn_jax.matching import affine, alignment, blocks, patches, proposals, shapes
 from urn_jax.matching.evidence import Evidence, weigh
 from urn_jax.matching.exhibits import Exhibit
-from urn_jax.matching.patches import best_patch
 from urn_jax.matching.poses import Pose
+from urn_jax.matching.shapes import Likeness
 
 # One more than the two points that any similarity fits.
 _FEWEST_POINTS = 3
@@ -18,6 +18,12 @@ _FEWEST_POINTS = 3
 _GLIMMER = 3.0
 # In pixels: a matched point or block stands for this much around it.
 _SURROUND = 4
+# A clone correlates better than this around its points, even where it is faint.
+_PROMISING = 0.7
+# A clone moved by whole pixels is exact as it is, so a fit must close this much of the gap.
+_BETTER = 0.25
+# Two blots may share their grain if so many keypoints agree. Their bands alone give fewer.
+_POINTS_ON_GRAIN = 16
 
 
 class Match(NamedTuple):
@@ -55,31 +61,37 @@ def _as_textures(a: Exhibit, b: Exhibit, pose: Pose) -> Match:
     return _judged(a, b, pose, weigh(a.detail, a.worth, b.pixels, pose))
 
 
-def _as_lanes(a: Exhibit, b: Exhibit, pose: Pose) -> Iterator[Match]:
-    """By the shapes of the bands around the pose's points or, if that is better, of all."""
-    best = shapes.compare(a.grey, b.grey, pose)
-    if best and best.shape > _GLIMMER:
-        everywhere = best.pose._replace(inliers=affine.corners(Box.bounding(a.region)))
-        whole = shapes.compare(a.grey, b.grey, everywhere)
-        best = whole if whole and whole.shape > best.shape else best
-        evidence = weigh(a.detail, a.worth, b.pixels, best.pose)
-        if not evidence.agreeing.any() or best is not whole:
-            evidence.agreeing[:] = _filled(affine.bounds(best.pose.inliers), a)
-        yield _judged(a, b, best.pose, evidence._replace(shape=best.shape, flanks=best.flanks))
+def _shaped(a: Exhibit, b: Exhibit, pose: Pose) -> Likeness | None:
+    """Of the bands around the pose's points or, if that is better, of all of them."""
+    part = shapes.compare(a.grey, b.grey, pose)
+    if part is None or part.shape < _GLIMMER:
+        return part
+    everywhere = part.pose._replace(inliers=affine.corners(Box.bounding(a.region)))
+    whole = shapes.compare(a.grey, b.grey, everywhere)
+    return whole if whole and whole.shape > part.shape else part
 
 
-def _as_patch(a: Exhibit, b: Exhibit, pose: Pose) -> Match:
-    """By the rectangle in which they are equal, under the pose as it is or as it is refined."""
+def _as_lanes(a: Exhibit, b: Exhibit, likeness: Likeness) -> Match:
+    """By the shapes of their bands, and by any grain around those."""
+    pose, shape, flanks = likeness
+    evidence = weigh(a.detail, a.worth, b.pixels, pose)
+    agreeing = _filled(affine.bounds(pose.inliers), a) & a.region
+    return _judged(a, b, pose, evidence._replace(agreeing=agreeing, shape=shape, flanks=flanks))
+
+
+def _as_patch(a: Exhibit, b: Exhibit, pose: Pose) -> Iterator[Match]:
+    """By the rectangle in which they are equal, if there is one."""
     box = affine.bounds(pose.inliers).grown(_SURROUND, _SURROUND) & Box.around(a.pixels)
     rigid = bool(np.all(np.abs(pose.matrix[:2, :2]) == np.eye(2)))
     start = pose.matrix @ affine.shift(box.x0, box.y0)
-    matrix = alignment.fitted(box.of(a.grey), b.grey, start, pose.inverted, rigid=rigid)
-    poses = [pose]
+    poses, matrix = [pose], alignment.fitted(box.of(a.grey), b.grey, start, pose.inverted, rigid)
     if matrix is not None:
         poses.append(pose._replace(matrix=matrix @ affine.shift(-box.x0, -box.y0)))
-    patches = [best_patch(a.grey, b.grey, each, (a.region, b.region)) for each in poses]
-    patch, pose = max(zip(patches, poses, strict=True), key=lambda found: found[0].exact)
-    return _judged(a, b, pose, Evidence(pose.matrix, _filled(patch.box, a), exact=patch.exact))
+    fits = [patches.correlation(a.grey, b.grey, each, box) for each in poses]
+    if max(fits) > _PROMISING:
+        pose = poses[int(fits[-1] > fits[0] + _BETTER * (1 - fits[0]))]
+        exact, box = patches.best_patch(a.grey, b.grey, pose, (a.region, b.region))
+        yield _judged(a, b, pose, Evidence(pose.matrix, _filled(box, a), exact=exact))
 
 
 def _filled(box: Box, exhibit: Exhibit) -> np.ndarray:
@@ -94,18 +106,40 @@ def _between(a: Exhibit, b: Exhibit) -> Iterator[Match]:
     if ours.identity.digest == theirs.identity.digest:
         pose = Pose(ours.identity.onto(theirs.identity), affine.corners(Box.around(a.pixels)), 1)
         yield Match(pose, Evidence.of_identity(pose.matrix, a.pixels), True, True, identical=True)
-    for pose in proposals.by_runs(ours.runs, theirs.runs):
-        yield from _as_lanes(a, b, pose)
-    if not (a.region.any() and b.region.any()):
-        return
-    fewest = min(a.profile.fewest_points, b.profile.fewest_points)
-    for pose in proposals.by_keypoints(ours.keypoints, theirs.keypoints, fewest):
-        if a.profile.has_lanes and b.profile.has_lanes:
-            yield from _as_lanes(a, b, pose)
-        else:
-            yield (found := _as_textures(a, b, pose))
-            pose = found.pose
-        yield _as_patch(a, b, pose)
+    if a.region.any() and b.region.any():
+        for pose in proposals.by_runs(ours.runs, theirs.runs):
+            if (likeness := _shaped(a, b, pose)) and likeness.shape > _GLIMMER:
+                yield _as_lanes(a, b, likeness)
+        fewest = min(a.profile.fewest_points, b.profile.fewest_points)
+        for pose in proposals.by_keypoints(ours.keypoints, theirs.keypoints, fewest):
+            yield from _from_keypoints(a, b, pose)
+
+
+def _from_keypoints(a: Exhibit, b: Exhibit, pose: Pose) -> Iterator[Match]:
+    has_lanes = a.profile.has_lanes, b.profile.has_lanes
+    if any(has_lanes) and (likeness := _shaped(a, b, pose)) and likeness.shape > _GLIMMER:
+        yield _as_lanes(a, b, likeness)
+    if not all(has_lanes) or len(pose.inliers) >= _POINTS_ON_GRAIN:
+        yield (found := _as_textures(a, b, pose))
+        yield from _as_patch(a, b, found.pose)
+
+
+def _within(a: Exhibit) -> Iterator[Match]:
+    """Clones that were shifted or flipped, by blocks, and any others by keypoints."""
+    poses, own = blocks.by_blocks(a.grey, a.region), a.description.keypoints
+    if not a.profile.has_lanes:  # A lane is cloned upright, or it would not be in line.
+        poses += proposals.by_keypoints(own, own, a.profile.fewest_points)
+    for pose in proposals.one_way(poses):
+        yield from _as_patch(a, a, pose)
+
+
+def _proposed(a: Exhibit, b: Exhibit, pose: Pose) -> Match:
+    """Under a pose that another has found. All measures are taken, since they rank it."""
+    found = _as_textures(a, b, pose)
+    if not (a.profile.has_lanes and (likeness := _shaped(a, b, found.pose))):
+        return found
+    evidence = found.evidence._replace(shape=likeness.shape, flanks=likeness.flanks)
+    return _judged(a, b, found.pose, evidence)
 
 
 def match(a: Exhibit, b: Exhibit, poses: Sequence[Pose] | None = None) -> list[Match]:
@@ -116,13 +150,10 @@ def match(a: Exhibit, b: Exhibit, poses: Sequence[Pose] | None = None) -> list[M
     """
     found = []
     if poses is not None:
-        found = [_as_textures(a, b, pose) for pose in poses]
-    elif a is b and a.profile.within.proofs:
-        clones = proposals.within(
-            a.grey, a.region, a.description.keypoints, a.profile.fewest_points
-        )
-        found = [_as_patch(a, a, pose) for pose in clones]
-    elif a is not b:
+        found = [_proposed(a, b, pose) for pose in poses]
+    elif a is b:
+        found = list(_within(a)) if a.profile.within.proofs else []
+    else:
         for each in _between(a, b):
             found.append(each)
             if each.verified:

@@ -67,6 +67,12 @@ def _slopes(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.sqrt((middle - half_gap).clip(0)), np.sqrt(middle + half_gap)
 
 
+def correlation(a: np.ndarray, b: np.ndarray, pose: Pose, box: Box) -> float:
+    """Of the tones in a box of `a`, under a pose."""
+    ours, theirs = (blur(plane, 1) for plane in (box.of(a), affine.warped(b, pose.matrix, box)))
+    return float(pose.sign * cv2.matchTemplate(ours, theirs, cv2.TM_CCOEFF_NORMED)[0, 0])
+
+
 def best_patch(a: np.ndarray, b: np.ndarray, pose: Pose, usable: tuple[Mask, Mask]) -> Patch:
     """In grey `a`, around a pose's inliers, on the pixels that are `usable` in both pictures."""
     box = affine.bounds(pose.inliers).grown(_REACH, _REACH) & Box.around(a)

@@ -5,18 +5,27 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from urn_jax.core.images import Mask
-from urn_jax.matching import affine, blocks, keypoints, lanes
+from urn_jax.matching import affine, keypoints, lanes
 from urn_jax.matching.keypoints import Keypoints
 from urn_jax.matching.lanes import Runs
-from urn_jax.matching.poses import Pose, consensus
+from urn_jax.matching.poses import PointPairs, Pose, consensus, hough_votes
 
+# So many of the points that agree on a pose may fall outside its cell.
+_STRAYS = 1
 # The error of a keypoint's own size and angle, with room for a stretch by a half.
 _SLACK = 0.25
 # Poses that are weighed. A picture can hold a zoom and several clones.
 _BETWEEN, _WITHIN = 2, 3
 # A run is compared with this much of the background above and below it.
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * (1, 1.3)
+
+
+def _most_in_a_cell(pairs: PointPairs) -> float:
+    """A quick count of the pairs that agree, by the Hough transform."""
+    if not len(pairs.ours):
+        return 0
+    ones = np.ones(len(pairs.ours))
+    return float(hough_votes(pairs._replace(weights=ones), ones, pairs.ours.mean()).max())
 
 
 def by_keypoints(a: Keypoints, b: Keypoints, fewest: int) -> list[Pose]:
@@ -26,12 +35,12 @@ def by_keypoints(a: Keypoints, b: Keypoints, fewest: int) -> list[Pose]:
     """
     found, count = [], _WITHIN if a is b else _BETWEEN
     for pairs, mirrored, inverted in keypoints.paired(a, b):
-        if len(pairs.weights) >= fewest:
+        if _most_in_a_cell(pairs) >= fewest - _STRAYS:
             poses = consensus(pairs, np.diag([-1.0 if mirrored else 1, 1, 1]), _SLACK)
             sound = itertools.takewhile(lambda p: len(p.inliers) >= fewest, poses)
             found += [p._replace(inverted=inverted) for p in itertools.islice(sound, 2 * count)]
     found.sort(key=lambda pose: -pose.votes)
-    return (_one_way(found) if a is b else found)[:count]
+    return (one_way(found) if a is b else found)[:count]
 
 
 def by_runs(a: Runs, b: Runs) -> Iterator[Pose]:
@@ -46,12 +55,7 @@ def by_runs(a: Runs, b: Runs) -> Iterator[Pose]:
         yield Pose(matrix, window, float(likeness[flip, i, j]), a.is_light != b.is_light)
 
 
-def within(grey: np.ndarray, allowed: Mask, own: Keypoints, fewest: int) -> list[Pose]:
-    """Clones that were shifted or flipped, by blocks, and any others by keypoints."""
-    return _one_way(blocks.by_blocks(grey, allowed) + by_keypoints(own, own, fewest))
-
-
-def _one_way(poses: list[Pose]) -> list[Pose]:
+def one_way(poses: list[Pose]) -> list[Pose]:
     """Within one picture, each clone is found from both of its ends. The first is kept."""
     kept: list[Pose] = []
     for pose in poses:

@@ -18,16 +18,16 @@ from urn_jax.matching.poses import PointPairs, hough_votes
 _KEYPOINTS = 600
 # Codes meet if they agree in any of so many stretches of so many bits, and are then near enough.
 _TABLES, _TABLE_BITS, _RADIUS = 8, 20, 48
-# Keypoints that must agree on a pose.
-_VOTES = 3.0
+# Keypoints that must agree on a pose. Between two blots, that many agree on the bands alone.
+_VOTES, _VOTES_FOR_BLOTS = 3, 7
 
 
-def _by_keypoints(described: Sequence[Keypoints]) -> Iterator[set[int]]:
+def _by_keypoints(described: Sequence[Keypoints], blots: np.ndarray) -> Iterator[set[int]]:
     table = faiss.IndexBinaryMultiHash(keypoints.BITS, _TABLES, _TABLE_BITS)
     points = np.concatenate([each.points for each in described])
     owners = np.repeat(np.arange(len(described)), [len(each.points) for each in described])
-    for each in described:
-        found = set()
+    for each, is_blot in zip(described, blots, strict=True):
+        found, needed = set(), np.where(blots & is_blot, _VOTES_FOR_BLOTS, _VOTES)
         for variant in map(each.variant, range(len(keypoints.VARIANTS) * bool(len(each.points)))):
             ends, _, near = table.range_search(variant.codes, _RADIUS)
             ours, theirs = (
@@ -38,7 +38,7 @@ def _by_keypoints(described: Sequence[Keypoints]) -> Iterator[set[int]]:
             weights = 1 / np.maximum(_copies(ours * len(described) + theirs), _copies(near))
             pairs = PointPairs.of(variant.points[ours], points[near], weights)
             votes = hough_votes(pairs, theirs, complex(*variant.points[:, :2].mean(0)))
-            found |= set(theirs[votes >= _VOTES].tolist())
+            found |= set(theirs[votes >= needed[theirs]].tolist())
         table.add(each.codes)
         yield found
 
@@ -60,6 +60,7 @@ def _by_runs(described: Sequence[lanes.Runs]) -> Iterator[set[int]]:
 def shortlist(described: Sequence[Description]) -> Iterator[list[int]]:
     """For each picture in turn, the numbers of those before it that it may share pixels with."""
     if described:
-        by_keypoints = _by_keypoints([each.keypoints.first(_KEYPOINTS) for each in described])
+        blots = np.array([len(each.runs.lanes) > 0 for each in described])
+        by_keypoints = _by_keypoints([d.keypoints.first(_KEYPOINTS) for d in described], blots)
         by_runs = _by_runs([each.runs for each in described])
         yield from (sorted(a | b) for a, b in zip(by_keypoints, by_runs, strict=True))

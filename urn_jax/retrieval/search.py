@@ -6,12 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.matching import affine, sliding
 from urn_jax.matching.descriptors import WORKING_PIXELS
+from urn_jax.matching.detail import grey_of
 from urn_jax.matching.evidence import Evidence
+from urn_jax.matching.lanes import runs_of
 from urn_jax.matching.pairs import Exhibit, match
-from urn_jax.retrieval.candidates import Candidate, Probe, View, look_up
+from urn_jax.matching.proposals import by_runs
+from urn_jax.retrieval.candidates import Candidate, Probe, View, by_lanes, look_up
 from urn_jax.retrieval.index.reader import Index
 from urn_jax.retrieval.strategies import Round, Strategy, strategy_for
 
@@ -28,12 +32,12 @@ _KEYPOINTS = 500
 _WEIGHED_PIXELS, _OVERHEAD = 250_000, 6000
 # Lanes slide along so many entries. The best placements of each window are kept, and some weighed.
 _SLID_ALONG, _PLACEMENTS, _PLACEMENTS_WEIGHED = 200, 14, 20
+# The entries that runs of lanes nominate, and the poses among them that are weighed.
+_BY_LANES, _RUNS_WEIGHED = 12, 6
 # A candidate is weighed if it has so many votes, or this share of the best one's.
 _CONVINCING_VOTES, _OF_THE_BEST = 4, 0.2
 # In pixels: two poses this close would be refined to the same one.
 _SAME_POSE = 1.5
-# The search ends once a verified source explains this share of the region.
-_EXPLAINED = 0.3
 
 
 class Hit(NamedTuple):
@@ -80,6 +84,8 @@ class _Proposer:
             case "rescaled":
                 probes = self._patches(both, limit=200, scales=_SCALES)
                 yield self._look_up(probes, words_each=4 if self._area > _SMALL else 12)
+            case "lanes":
+                yield self._by_lanes(), _RUNS_WEIGHED
             case "sliding":
                 yield self._slid(), _PLACEMENTS_WEIGHED
 
@@ -103,6 +109,16 @@ class _Proposer:
         self._votes += tally
         affordable = _WEIGHED_PIXELS / (self._area + _OVERHEAD)
         return found, int(np.clip(affordable, *self._query.strategy.weighed))
+
+    def _by_lanes(self) -> list[Candidate]:
+        """From the entries whose runs of lanes are most like the region's."""
+        box, found = Box.bounding(self._region), []
+        runs = runs_of(grey_of(box.of(self._query.pixels)))
+        runs = runs._replace(frames=affine.shift(box.x0, box.y0) @ runs.frames)
+        for entry in by_lanes(self._index, runs, self._query.barred, _BY_LANES):
+            theirs = runs_of(grey_of(self._index.pixels(entry)))
+            found += [Candidate(entry, pose) for pose in itertools.islice(by_runs(runs, theirs), 1)]
+        return sorted(found, key=lambda candidate: -candidate.pose.votes)
 
     def _slid(self) -> list[Candidate]:
         """Along the entries that had most votes in the rounds before."""
@@ -162,6 +178,6 @@ def search(
                     continue
             found[hit.entry] = max(found.get(hit.entry, hit), hit, key=rank)
         proofs = [hit.evidence for hit in found.values() if hit.verified and hit.evidence]
-        if any(proof.agreeing.sum() > _EXPLAINED * region.sum() for proof in proofs):
+        if any(proof.agreeing.sum() > query.strategy.explained * region.sum() for proof in proofs):
             break
     return sorted(found.values(), key=rank, reverse=True)

@@ -1,7 +1,6 @@
 """How an index is searched for a blot, and how for any other picture."""
 
 import dataclasses
-import math
 from collections.abc import Callable
 from typing import Literal
 
@@ -20,8 +19,10 @@ _GAP = np.ones((7, 7), np.uint8)
 _MOST_PARTS, _CRUMB, _CRUMB_SHARE = 4, 100, 1 / 20
 # A change across this share of a blot's width is a row, and a span over this share is no part.
 _A_ROW, _NEARLY_ALL = 0.8, 0.9
+# A part under this share of the largest does not widen a span.
+_MINOR = 0.3
 
-Round = Literal["upright", "upside down", "sliding", "rescaled"]
+Round = Literal["lanes", "upright", "upside down", "sliding", "rescaled"]
 
 
 def parts_of(mask: Mask) -> list[Mask]:
@@ -39,7 +40,9 @@ def lanes_of(mask: Mask) -> list[Mask]:
     parts = parts_of(mask)
     if not parts:
         return []
-    box, span = Box.bounding(np.any(parts, 0)), np.zeros_like(mask)
+    # A far smaller part is where the host fits badly, and would stretch the span over its lanes.
+    main = [part for part in parts if part.sum() > _MINOR * parts[0].sum()]
+    box, span = Box.bounding(np.any(main, 0)), np.zeros_like(mask)
     is_row = box.width > _A_ROW * span.shape[1]
     span[np.s_[box.y0 : box.y1] if is_row else np.s_[:, box.x0 : box.x1]] = True
     return [span] if span.mean() < _NEARLY_ALL else parts
@@ -58,7 +61,8 @@ class Strategy:
         weighed: The fewest and the most candidates of a round that are weighed.
         frame_power: How much it counts for a host that it agrees along the query's border.
         proof_first: Whether a verified match is a likelier host than any that is not.
-        host_likeness: Above this, an unverified match may still serve as the host.
+        may_host: Whether an unverified match may still serve as the host.
+        explained: A search ends when a verified source agrees on this share of its region.
         host_agreement: The share of the query that a host must agree on.
         host_change: The share of the query that may differ from its host.
         pasted: From where the query differs from its host, to the regions that were pasted.
@@ -73,7 +77,8 @@ class Strategy:
     weighed: tuple[int, int]
     frame_power: int
     proof_first: bool
-    host_likeness: float
+    may_host: Callable[[Evidence], bool]
+    explained: float
     host_agreement: float
     host_change: float
     pasted: Callable[[Mask], list[Mask]]
@@ -84,15 +89,19 @@ BLOTS = Strategy(
     profiles.BLOT,
     # Bands agree locally with those of any blot, so what they share counts for little.
     binding=True,
-    score=lambda e: 0.1 * e.shared + 10 * e.likeness + max(e.grain, 0),
+    score=lambda e: (
+        0.1 * e.shared + 5 * e.likeness + max(e.grain, 0) + 10 * max(e.shape - 1, 0) ** 2
+    ),
     # Small patches of all blots look alike, so few are weighed before whole lanes are slid.
-    host_rounds=("upright", "upside down", "sliding"),
-    donor_rounds=("upright", "upside down", "sliding"),
+    host_rounds=("lanes", "upright", "upside down", "sliding"),
+    donor_rounds=("lanes", "upright", "upside down", "sliding"),
     weighed=(4, 4),
     # The border is blank. Grain seldom survives JPEG, yet the bands can still align a host.
     frame_power=0,
     proof_first=False,
-    host_likeness=1,
+    may_host=lambda e: e.likeness > 1 or e.shape > 3,
+    # Lanes from the donor can fill nearly half of a blot, and must not end the search for its host.
+    explained=0.5,
     host_agreement=0,
     # Lanes from one blot can outscore the host, which still explains more of the picture.
     host_change=0.55,
@@ -109,7 +118,8 @@ PHOTOGRAPHS = Strategy(
     # A large donor can explain more than the host, but seldom the frame around it.
     frame_power=2,
     proof_first=True,
-    host_likeness=math.inf,
+    may_host=lambda e: False,
+    explained=0.3,
     host_agreement=0.15,
     host_change=1,
     pasted=parts_of,

@@ -83,7 +83,7 @@ def _hosts(index: Index, query: Query, region: Mask) -> list[Hit]:
         if not hit.evidence:
             return 0, 0
         agreeing = hit.evidence.agreeing
-        if hit.verified and _is_congruent(index, hit, query):
+        if (hit.verified or strategy.may_host(hit.evidence)) and _is_congruent(index, hit, query):
             return 2, hit.score * float(agreeing[border].mean())
         framing = min((agreeing[border].mean() + 0.01) / (agreeing.mean() + 0.01), 1)
         reach = min(_reach(index, hit, query) / _FULL_REACH, 1)
@@ -97,7 +97,7 @@ def _is_host(index: Index, hit: Hit, query: Query) -> bool:
     """Whether a hit is sound enough to take a difference from."""
     return bool(
         hit.evidence
-        and (hit.verified or hit.evidence.likeness > query.strategy.host_likeness)
+        and (hit.verified or query.strategy.may_host(hit.evidence))
         and hit.evidence.agreeing.mean() > query.strategy.host_agreement
         and _reach(index, hit, query) > _LEAST_REACH
     )
@@ -184,7 +184,7 @@ def trace(index: Index, query: Query, mask: Mask | None, fallback: Callable[[], 
         return rest._replace(hosts=ranked, copies=copies | rest.copies)
 
     # What is proven to be in the query, and yet is no host, is a donor.
-    parts = {h.entry: h for h in hosts if h.verified and not _is_host(index, h, query)}
+    parts = {h.entry: h for h in hosts if h.verified and not (host and _is_host(index, h, query))}
     hosts = [hit._replace(verified=False) if hit.entry in parts else hit for hit in hosts]
     if mask is not None:
         regions = Regions(parts_of(mask), "given")
