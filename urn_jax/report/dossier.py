@@ -4,6 +4,7 @@ import collections
 import dataclasses
 from typing import Any, NamedTuple
 
+from urn_jax.documents.figures import is_document
 from urn_jax.report import wording
 from urn_jax.report.gallery import Fragment
 from urn_jax.screening.findings import NotScreened
@@ -73,6 +74,11 @@ class Dossier:
     def gaps(self) -> list[NotScreened]:
         """What an editor may take to have been checked, and was not."""
         return [part for part in self.not_screened if not part.routine]
+
+    @property
+    def may_have_charts(self) -> bool:
+        """False for an image that was checked whole."""
+        return is_document(self.file) or bool(self.not_screened)
 
     def reasons(self, *, routine: bool) -> dict[str, list[str]]:
         """For each reason why something was not screened, the places where it holds."""

@@ -47,6 +47,7 @@ class Exhibit:
         picture: Its key in the gallery, where it may be only the `crop` of a larger one.
         where: Its place in `file`, which is input number `input`, or None if it is an indexed one.
         caveat: Says so if these are not the stored pixels.
+        folder: Of an indexed file, whose name alone may not find it.
         outline: An SVG path in the unit square, around what `marked` names.
         layers: Translucent pictures to lay over it, by name.
     """
@@ -58,6 +59,7 @@ class Exhibit:
     file: str
     input: int | None
     caveat: str = ""
+    folder: str = ""
     crop: Sequence[float] | None = None
     outline: str = ""
     marked: str = ""
@@ -189,11 +191,10 @@ class Exhibits:
         return self._exhibit(location, plate, REDUCED if reduced else "")
 
     def _exhibit(self, location: Location, plate: Plate, caveat: str) -> Exhibit:
-        dossier = self._dossiers.get(location.path)
-        file, number = (
-            (dossier.name, dossier.number) if dossier else (Path(location.path).name, None)
-        )
-        return Exhibit(*plate, wording.where(location), file, number, caveat)
+        path, where = Path(location.path), wording.where(location)
+        if dossier := self._dossiers.get(location.path):
+            return Exhibit(*plate, where, dossier.name, dossier.number, caveat)
+        return Exhibit(*plate, where, path.name, None, caveat, str(path.parent))
 
 
 def _window(figure: Rect, panel: Sequence[float], scale: float) -> Box:

@@ -3,9 +3,15 @@ import { make, one } from "urn/dom";
 
 const SVG = "http://www.w3.org/2000/svg";
 
+/** Each picture is two comments: its key, and its data URI. */
+const comments = [.../** @type {HTMLTemplateElement} */ (one("#gallery")).content.childNodes];
+const gallery = new Map(
+  comments.flatMap((key, i) => (i % 2 ? [] : [[key.textContent, comments[i + 1]]])),
+);
+
 /** @param {string} key */
 export function uri(key) {
-  return one(`#${key}`).textContent;
+  return gallery.get(key)?.textContent ?? "";
 }
 
 /**

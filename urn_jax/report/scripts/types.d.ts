@@ -7,6 +7,7 @@ interface Exhibit {
   file: string;
   input: number | null;
   caveat: string;
+  folder: string;
   crop: [number, number, number, number] | null;
   outline: string;
   marked: string;
