@@ -3,6 +3,7 @@ import hypothesis.strategies as st
 import numpy as np
 import pytest
 
+from urn_jax.matching.affine import Change
 from urn_jax.report import shapes, wording
 from urn_jax.screening.findings import Location
 
@@ -27,12 +28,12 @@ def test_a_place_is_named_as_the_paper_names_it_and_without_folders(location, wo
         ({"angle": 0.4, "scale": 1.01}, "at the same size and angle"),
         ({"mirrored": True, "scale": 0.5}, "mirrored, reduced to 50%"),
         ({"mirrored": True, "angle": -179.5}, "mirrored top to bottom"),
-        ({"angle": 270}, "turned 90° clockwise"),
+        ({"angle": -90}, "turned 90° clockwise"),
         ({"stretch": 1.25, "inverted": True}, "stretched by 25%, with light and dark exchanged"),
     ],
 )
 def test_a_change_is_put_in_words(facts, words):
-    assert wording.change({"mirrored": False, "angle": 0, "scale": 1} | facts) == words
+    assert wording.change(Change(False, 0, 1, 1, False)._replace(**facts)) == words
 
 
 @hypothesis.given(st.sets(st.lists(st.sampled_from("abc"), min_size=1, max_size=4).map("/".join)))

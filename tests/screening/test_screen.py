@@ -15,7 +15,7 @@ from urn_jax.documents.geometry import onto
 from urn_jax.documents.inputs import Inputs
 from urn_jax.documents.pages import Figure, Page
 from urn_jax.panels.split import Panel
-from urn_jax.report import exhibits
+from urn_jax.report import depictions
 from urn_jax.report.detection import DetectionReport
 from urn_jax.report.folder import writing
 from urn_jax.report.page import TEMPLATES
@@ -41,7 +41,7 @@ class EveryPanel(Check):
 
 
 SEEN = """
-{% from "exhibits.html" import marked %}
+{% from "depictions.html" import marked %}
 {% set name, weight, explanation, question = "Seen by a new check", 1, "Why.", "What?" %}
 {% set evidence %}{{ marked(show.evidence(found.location, found.pixels)) }}{% endset %}
 """
@@ -119,8 +119,8 @@ def test_a_picture_in_no_panel_is_listed_each_time(screen):
 
 
 def test_panels_past_the_allowance_say_that_they_are_previews(screen, monkeypatch):
-    monkeypatch.setattr(exhibits, "_MOST_FOR_ONE", 1)
-    monkeypatch.setattr(exhibits, "_LEAST_FOR_ONE", 1)
+    monkeypatch.setattr(depictions, "_MOST_FOR_ONE", 1)
+    monkeypatch.setattr(depictions, "_LEAST_FOR_ONE", 1)
     _, html = screen(*[(blot(seed), CORNER, "micrograph") for seed in (1, 2)], checks=())
     boxes = [line for line in html.splitlines() if '<button class="box' in line]
     assert ["a compressed preview" in box for box in boxes] == [False, True]

@@ -82,7 +82,7 @@ class Worker:
                     continue
                 job.state, job.status = RUNNING, "Starting"
             try:
-                state, status = DONE, _Run(job, self._detector, self._stopping).report()
+                state, status = DONE, _Attempt(job, self._detector, self._stopping).report()
             except _Cancelled:
                 state, status = STOPPED, "Cancelled"
             except (UrnError, OSError) as error:
@@ -98,12 +98,12 @@ class Worker:
                     job.become(state, status)
 
 
-class _Run:
+class _Attempt:
     """One screening of a job's files, with the panels that have been drawn so far."""
 
     def __init__(self, job: Job, detector: Detector, stopping: threading.Event) -> None:
         self._job, self._detector, self._stopping = job, detector, stopping
-        self._outcome = ""
+        self._outcome, self._left = "", 1.0
 
     def report(self) -> str:
         """Returns what is to be said of it. A whole report stays until the next one is whole."""
@@ -173,8 +173,11 @@ class _Run:
             self._say(f"{status}, page {done}", number - _SLOWING**done)
 
     def _comparing(self, items: Iterable[T], total: int) -> Iterator[T]:
+        """The number of passes is not known either, so each covers half of what is left."""
+        left, self._left = self._left, self._left / 2
         for done, item in enumerate(items):
-            self._say("Comparing the panels", len(self._job.uploads) + done / max(total, 1))
+            share = len(self._job.uploads) + 1 - left * (1 - done / max(total, 1) / 2)
+            self._say("Comparing the panels", share)
             yield item
 
 

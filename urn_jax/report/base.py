@@ -17,11 +17,12 @@ from urn_jax import __version__
 from urn_jax.core.errors import InputError
 from urn_jax.core.files import spreadsheet_safe
 from urn_jax.core.images import Mask, encode_png
+from urn_jax.core.spool import Spool
 from urn_jax.documents.figures import file_digest
 from urn_jax.documents.inputs import Inputs
 from urn_jax.report import wording
+from urn_jax.report.depictions import Depictions
 from urn_jax.report.dossier import Card, Dossier
-from urn_jax.report.exhibits import Exhibits
 from urn_jax.report.folder import CSV, JSON, PAGE, Folder
 from urn_jax.report.gallery import Gallery, encoded
 from urn_jax.report.page import TEMPLATES
@@ -60,13 +61,13 @@ class Report(Generic[Part]):
         self._has_read, self._next_save = False, 0.0
 
     def __enter__(self) -> Self:
-        self._spool = tempfile.TemporaryFile(dir=self._folder.scratch)
-        self.gallery = Gallery(self._spool)
-        self.exhibits = Exhibits(self.gallery, self.dossiers, self._expected)
+        self._file = tempfile.TemporaryFile(dir=self._folder.scratch)
+        self.gallery = Gallery(Spool(self._file))
+        self.depictions = Depictions(self.gallery, self.dossiers, self._expected)
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
-        with self._spool:
+        with self._file:
             self._save(complete=failure is None)
 
     @property
@@ -129,8 +130,8 @@ class Report(Generic[Part]):
     def add_finding(self, finding: Finding) -> None:
         """Renders it while its pictures are in memory, for each input that it concerns."""
         template = TEMPLATES.get_template(f"findings/{finding.kind}.html")
-        parts: Any = template.make_module({"found": finding, "show": self.exhibits})
-        figures, pages = self.exhibits.surroundings()
+        parts: Any = template.make_module({"found": finding, "show": self.depictions})
+        figures, pages = self.depictions.surroundings()
         html = TEMPLATES.get_template("card.html").render(parts=parts, figures=figures, pages=pages)
         body, key = self.gallery.keep(html), self._identity(finding)
         places = collections.defaultdict[str, dict[str, None]](dict)

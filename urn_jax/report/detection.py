@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from urn_jax.core.boxes import Box
 from urn_jax.detector.weights import Weights
 from urn_jax.documents.inputs import Inputs
+from urn_jax.matching.affine import Change
 from urn_jax.report import wording
 from urn_jax.report.base import Report, fields_of
 from urn_jax.report.dossier import Dossier
@@ -48,7 +49,7 @@ class DetectionReport(Report[ScreenedPage]):
 
     def add_part(self, dossier: Dossier, part: ScreenedPage) -> int | None:
         for figure in part.figures:
-            self.exhibits.add_figure(figure)
+            self.depictions.add_figure(figure)
         for result in part.results:
             self.add_result(result)
         for figure in part.figures:
@@ -90,7 +91,7 @@ class DetectionReport(Report[ScreenedPage]):
             whole=figure.at(Box.around(figure.pixels)),
             scores={r.location.box: r for r in here if isinstance(r, ScoredPanel)},
             gaps={part.location.box: part for part in gaps if part.location.box},
-            show=self.exhibits,
+            show=self.depictions,
         )
         if figure.panels or gaps:
             # A figure can be stored as dozens of pictures.
@@ -118,7 +119,8 @@ class DetectionReport(Report[ScreenedPage]):
             yield entry["path"], status, *place, *facts
 
     def context(self) -> dict[str, Any]:
-        return {"about_threshold": str(self._calibration), "served": self._served}
+        flags = [panel["flagged"] for d in self.dossiers.values() for panel in d.entry["panels"]]
+        return {"flags": flags, "about_threshold": str(self._calibration), "served": self._served}
 
 
 def _reuse(item: dict[str, Any]) -> str:
@@ -128,7 +130,7 @@ def _reuse(item: dict[str, Any]) -> str:
         other["page"] and f"page {other['page']}",
         f"figure {other['figure']}",
         "x {0}-{2}, y {1}-{3}".format(*other["box"]),
-        wording.change(item["change"]),
+        wording.change(Change(**item["change"])),
         not item["verified"] and "not verified",
         item["expected"] and f"expected ({item['expected']})",
     ]

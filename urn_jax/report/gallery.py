@@ -3,15 +3,15 @@
 import base64
 import hashlib
 import io
-import os
 from collections.abc import Callable, Iterator
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 from PIL import Image
 
 from urn_jax.core.planes import shrunk
+from urn_jax.core.spool import Spool
 
 # Phones' browsers draw no canvas of more than 4096 × 4096 pixels.
 _LARGEST_SIDE = 4096
@@ -36,7 +36,7 @@ def encoded(text: str) -> bytes:
 class Gallery:
     """`size` counts the bytes of all pictures so far."""
 
-    def __init__(self, spool: IO[bytes]) -> None:
+    def __init__(self, spool: Spool) -> None:
         self.size = 0
         self._spool, self._pictures = spool, dict[str, Fragment]()
 
@@ -45,13 +45,8 @@ class Gallery:
         return iter(self._pictures.items())
 
     def keep(self, html: str) -> Fragment:
-        offset, size = self._spool.seek(0, os.SEEK_END), self._spool.write(encoded(html))
-
-        def read() -> Markup:
-            self._spool.seek(offset)
-            return Markup(self._spool.read(size).decode())
-
-        return read
+        read = self._spool.put(encoded(html))
+        return lambda: Markup(read().decode())
 
     def lossless(self, array: np.ndarray) -> Plate:
         """For evidence, to which JPEG would add edges of its own."""

@@ -4,7 +4,6 @@ import base64
 import dataclasses
 import functools
 from pathlib import Path
-from typing import Any
 
 import jinja2
 from markupsafe import Markup
@@ -32,13 +31,6 @@ def _style(name: str) -> Markup:
     return Markup((_HERE / "styles" / f"{name}.css").read_text(encoding="utf-8"))
 
 
-def _fields(value: Any) -> dict[str, Any]:
-    """A named tuple or a dataclass as a dictionary."""
-    if isinstance(value, dict):
-        return value
-    return value._asdict() if hasattr(value, "_asdict") else dataclasses.asdict(value)
-
-
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("urn_jax.report"),
     autoescape=True,
@@ -50,4 +42,4 @@ TEMPLATES = jinja2.Environment(
 TEMPLATES.globals.update(
     version=__version__, import_map=_import_map, style=_style, shapes=shapes, wording=wording
 )
-TEMPLATES.filters.update(fields=_fields, counted=wording.counted, where=wording.where)
+TEMPLATES.filters.update(fields=dataclasses.asdict, counted=wording.counted)

@@ -26,7 +26,7 @@ _LISTED, _SHOWN = 10, 3
 _ROLES = ("host", "donor")
 
 
-class Source(NamedTuple):
+class SourcePicture(NamedTuple):
     """An indexed picture beside a query.
 
     Attributes:
@@ -41,7 +41,7 @@ class Source(NamedTuple):
     pixels: Pixels
     region: Mask
     matrix: np.ndarray
-    change: dict[str, Any]
+    change: Change
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,7 +52,7 @@ class TracedPicture(Finding):
     pixels: Pixels
     mask: Mask
     basis: str
-    sources: Sequence[Source]
+    sources: Sequence[SourcePicture]
 
     @property
     def ordinary(self) -> bool:
@@ -97,7 +97,7 @@ class TraceReport(Report[tuple[Picture, Traced]]):
             "copy": hit.entry in traced.copies,
         }
 
-    def _source(self, query: Pixels, hit: Hit, role: str) -> Source:
+    def _source(self, query: Pixels, hit: Hit, role: str) -> SourcePicture:
         origin, pixels = self._index.origin(hit.entry), self._index.pixels(hit.entry)
         region: Mask = np.zeros(working_copy(query).shape[:2], bool)
         # A candidate with no alignment is laid corner on corner.
@@ -106,8 +106,8 @@ class TraceReport(Report[tuple[Picture, Traced]]):
             matrix = hit.evidence.matrix
             region = shapes.closed(hit.evidence.agreeing) if hit.verified else region
         zoom = origin.box.width / pixels.shape[1] * region.shape[1] / query.shape[1]
-        change = Change.of(np.diag([zoom, zoom, 1]) @ matrix, inverted=False)._asdict()
-        return Source(role, hit.verified, Location(*origin), pixels, region, matrix, change)
+        change = Change.of(np.diag([zoom, zoom, 1]) @ matrix, inverted=False)
+        return SourcePicture(role, hit.verified, Location(*origin), pixels, region, matrix, change)
 
     def entry_of(self, dossier: Dossier) -> dict[str, Any]:
         panels = dossier.entry["panels"]

@@ -2,11 +2,11 @@
 
 import collections
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from urn_jax.documents.figures import is_document
+from urn_jax.matching.affine import Change
 from urn_jax.screening.findings import Location
 
 # Smaller changes are within the error of an alignment, and no eye would see them.
@@ -59,21 +59,19 @@ def where(location: Location) -> str:
     return ", ".join(filter(None, (sheet, f"picture {figure}" if figure else ""))).capitalize()
 
 
-def change(facts: Mapping[str, Any]) -> str:
+def change(done: Change) -> str:
     """How a second picture differs from a first: "mirrored, turned 90° clockwise, …"."""
-    angle, scale, stretch = (facts["angle"] + 180) % 360 - 180, facts["scale"], facts.get("stretch")
-    half_turn = abs(angle) > 180 - _LEAST_ANGLE
-    words = []
-    if facts["mirrored"]:
+    half_turn, words = abs(done.angle) > 180 - _LEAST_ANGLE, []
+    if done.mirrored:
         words.append("mirrored top to bottom" if half_turn else "mirrored")
     elif half_turn:
         words.append("turned by 180°")
-    if abs(angle) >= _LEAST_ANGLE and not half_turn:
-        words.append(f"turned {abs(angle):.0f}° {'anti' * (angle > 0)}clockwise")
-    if abs(scale - 1) >= _LEAST_RATIO:
-        words.append(f"{'enlarged' if scale > 1 else 'reduced'} to {scale:.0%}")
-    if stretch and abs(stretch - 1) >= _LEAST_RATIO:
-        words.append(f"stretched by {max(stretch, 1 / stretch) - 1:.0%}")
-    if facts.get("inverted"):
+    if abs(done.angle) >= _LEAST_ANGLE and not half_turn:
+        words.append(f"turned {abs(done.angle):.0f}° {'anti' * (done.angle > 0)}clockwise")
+    if abs(done.scale - 1) >= _LEAST_RATIO:
+        words.append(f"{'enlarged' if done.scale > 1 else 'reduced'} to {done.scale:.0%}")
+    if done.stretch - 1 >= _LEAST_RATIO:
+        words.append(f"stretched by {done.stretch - 1:.0%}")
+    if done.inverted:
         words.append("with light and dark exchanged")
     return ", ".join(words) or "at the same size and angle"

@@ -6,19 +6,19 @@ import { enhancement } from "urn/tones";
 import { examine } from "urn/viewer";
 
 const STATES = { "": "", confirmed: "In the query", dismissed: "Dismissed" };
-const SUBJECTS = ".evidence :is(.pair, .exhibit:not(.pair *))";
+const SUBJECTS = ".evidence :is(.pair, .depiction:not(.pair *))";
 
 const screen = one("#screen");
 const cardOf = (/** @type {Element} */ part) => /** @type {HTMLElement} */ (part.closest(".card"));
 const idOf = (/** @type {Element} */ part) => cardOf(part).dataset.id ?? "";
 
 /**
- * @param {HTMLElement} element A pair, or anything with an exhibit.
+ * @param {HTMLElement} element A pair, or anything with a depiction.
  * @returns {Subject}
  */
 export function subjectOf(element) {
-  if (!element.matches(".pair")) return { first: data(element, "exhibit") };
-  const [first, second] = all(".exhibit", element).map((part) => data(part, "exhibit"));
+  if (!element.matches(".pair")) return { first: data(element, "depiction") };
+  const [first, second] = all(".depiction", element).map((part) => data(part, "depiction"));
   return { first, second, matrix: data(element, "matrix"), change: element.dataset.change };
 }
 
@@ -32,8 +32,8 @@ export function prepare(dossier) {
   for (const image of all("img[data-picture]", dossier)) {
     image.setAttribute("src", uri(image.dataset.picture ?? ""));
   }
-  for (const element of all(".exhibit", dossier)) {
-    const { input } = data(element, "exhibit");
+  for (const element of all(".depiction", dossier)) {
+    const { input } = data(element, "depiction");
     const elsewhere = element.classList.toggle("elsewhere", input !== data(dossier, "input"));
     element.classList.toggle("confidential", elsewhere && input !== null);
   }
@@ -70,7 +70,7 @@ function keptView(card, kept) {
   return make("li", {}, text, make("button", { onclick }, "Remove"));
 }
 
-/** @param {Exhibit} exhibit */
+/** @param {Depiction} depiction */
 function name({ input, file, where }) {
   const own = input === data(one(".dossier"), "input");
   return own || file === where ? where : `${file}, ${where}`;
@@ -99,7 +99,7 @@ function open(element) {
 }
 
 on(screen, "click", "button:is(.picture, .box, .compare)", (button) =>
-  open(/** @type {HTMLElement} */ (button.closest(".pair") ?? button.closest("[data-exhibit]"))),
+  open(/** @type {HTMLElement} */ (button.closest(".pair") ?? button.closest("[data-depiction]"))),
 );
 on(screen, "click", ".decide button", (button) => {
   const state = /** @type {Decision["state"]} */ (button.dataset.state);

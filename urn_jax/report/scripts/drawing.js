@@ -121,7 +121,7 @@ on(one("#screen"), "click", ".draw", (button) => {
   board.replaceChildren(...[...source.children].map((child) => child.cloneNode(true)), drawn);
   for (const child of all("button", board)) child.inert = true;
   for (const [i, field] of fields.entries()) field.max = String(size[i % 2]);
-  one("h2", dialog).textContent = data(tile, "exhibit").where;
+  one("h2", dialog).textContent = data(tile, "depiction").where;
   form.reset();
   show();
   dialog.showModal();

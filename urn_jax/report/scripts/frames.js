@@ -34,7 +34,7 @@ function aligned(first, second, matrix) {
 
 /**
  * The offsets of the pixels that both show, within the first one's outline if it has one.
- * @param {Exhibit} exhibit
+ * @param {Depiction} depiction
  * @param {ImageData} laid
  */
 function shared({ outline }, { width, height, data }) {
@@ -88,7 +88,7 @@ function difference(first, laid) {
 /**
  * Loads a subject, and returns the function that gives its frames for a view.
  * @param {Subject} subject
- * @param {(exhibit: Exhibit) => string} name
+ * @param {(depiction: Depiction) => string} name
  * @returns {Promise<(view: View) => Frame[]>}
  */
 export async function framesOf({ first, second, matrix }, name) {
@@ -99,7 +99,7 @@ export async function framesOf({ first, second, matrix }, name) {
   /** @type {ImageData | undefined} */
   let matched;
   return (view) => {
-    /** @type {(pixels: ImageData, marks: Exhibit, label: string, like?: ImageData) => Frame} */
+    /** @type {(pixels: ImageData, marks: Depiction, label: string, like?: ImageData) => Frame} */
     const frame = (unaltered, marks, label, like) => {
       return { pixels: enhanced(unaltered, view, like), unaltered, marks, label };
     };

@@ -25,7 +25,7 @@ export function context(width, height) {
   );
 }
 
-/** @param {Exhibit} exhibit */
+/** @param {Depiction} depiction */
 export async function pixelsOf({ picture, width, height, crop }) {
   const image = make("img", { src: uri(picture) });
   await image.decode();
@@ -43,22 +43,22 @@ export function canvasOf(pixels) {
 }
 
 /**
- * A picture under those of an exhibit's marks that `view` asks for.
+ * A picture under those of a depiction's marks that `view` asks for.
  * @param {HTMLElement} picture
- * @param {Exhibit} exhibit
+ * @param {Depiction} depiction
  * @param {Pick<View, "outline" | "layer">} view
  */
-export function withMarks(picture, exhibit, view) {
+export function withMarks(picture, depiction, view) {
   const element = make("div", { className: "picture" }, picture);
-  element.style.setProperty("--aspect", String(exhibit.width / exhibit.height));
-  if (Object.hasOwn(exhibit.layers, view.layer)) {
-    element.append(make("img", { src: uri(exhibit.layers[view.layer]), alt: view.layer }));
+  element.style.setProperty("--aspect", String(depiction.width / depiction.height));
+  if (Object.hasOwn(depiction.layers, view.layer)) {
+    element.append(make("img", { src: uri(depiction.layers[view.layer]), alt: view.layer }));
   }
-  if (view.outline && exhibit.outline) {
+  if (view.outline && depiction.outline) {
     const svg = element.appendChild(document.createElementNS(SVG, "svg"));
     svg.setAttribute("viewBox", "0 0 1 1");
     svg.setAttribute("preserveAspectRatio", "none");
-    svg.appendChild(document.createElementNS(SVG, "path")).setAttribute("d", exhibit.outline);
+    svg.appendChild(document.createElementNS(SVG, "path")).setAttribute("d", depiction.outline);
   }
   return element;
 }

@@ -1,7 +1,7 @@
 /**
  * The query to one manuscript's authors.
  *
- * It is built up from that manuscript's own exhibits, and is never cut down from the report, so
+ * It is built up from that manuscript's own depictions, and is never cut down from the report, so
  * nothing of another file can be left in it.
  */
 import { subjectOf, subjectsIn } from "urn/cards";
@@ -18,7 +18,7 @@ const inOneLine = (/** @type {string} */ text) => text.trim().replace(/\s+/g, " 
 
 /**
  * @param {string} src
- * @param {Exhibit} marks
+ * @param {Depiction} marks
  * @param {View} view
  * @param {string} caption
  */
@@ -98,12 +98,12 @@ async function point(card, input) {
       evidence.push(...(await rows({ first: own[0] }, useful)));
     }
   }
-  const around = all(".in-figure .exhibit", card)
-    .map((element) => /** @type {Exhibit} */ (data(element, "exhibit")))
-    .filter((exhibit) => exhibit.input === input)
-    .map((exhibit) => {
-      const caption = `${exhibit.where}, for orientation. We outlined the panel.`;
-      return figure(uri(exhibit.picture), exhibit, { ...UNALTERED, outline: true }, caption);
+  const around = all(".in-figure .depiction", card)
+    .map((element) => /** @type {Depiction} */ (data(element, "depiction")))
+    .filter((depiction) => depiction.input === input)
+    .map((depiction) => {
+      const caption = `${depiction.where}, for orientation. We outlined the panel.`;
+      return figure(uri(depiction.picture), depiction, { ...UNALTERED, outline: true }, caption);
     });
   const question = one(".question", card).textContent;
   return make(

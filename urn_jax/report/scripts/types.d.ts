@@ -1,5 +1,5 @@
-/** A picture as `report/exhibits.py` describes it. */
-interface Exhibit {
+/** A picture as `report/depictions.py` describes it. */
+interface Depiction {
   picture: string;
   width: number;
   height: number;
@@ -16,8 +16,8 @@ interface Exhibit {
 
 /** One picture, or two. `matrix` maps the first's unit square to the second's. */
 interface Subject {
-  first: Exhibit;
-  second?: Exhibit;
+  first: Depiction;
+  second?: Depiction;
   matrix?: number[];
   change?: string;
 }
@@ -38,7 +38,7 @@ interface View {
 interface Frame {
   pixels: ImageData;
   unaltered: ImageData;
-  marks: Exhibit;
+  marks: Depiction;
   label: string;
 }
 

@@ -12,7 +12,7 @@ const PAN_STEP = 60;
  * @typedef {object} Visit
  * @property {Subject} subject
  * @property {string} title
- * @property {(exhibit: Exhibit) => string} name
+ * @property {(depiction: Depiction) => string} name
  * @property {(view: View) => void} [keep] Adds the view to the query.
  * @property {(step: number) => void} [move] Opens a neighbouring panel.
  */

@@ -40,7 +40,7 @@ PREVIEW, REDUCED = "a compressed preview", "a reduced copy"
 
 
 @dataclasses.dataclass(frozen=True)
-class Exhibit:
+class Depiction:
     """What the page's script needs to show one picture. `scripts/types.d.ts` has the same fields.
 
     Attributes:
@@ -66,7 +66,7 @@ class Exhibit:
     layers: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
 
-class _Sheet(NamedTuple):
+class _Preview(NamedTuple):
     """A preview of a figure or page, the original's size, and a figure's place on its page."""
 
     plate: Plate
@@ -75,15 +75,15 @@ class _Sheet(NamedTuple):
     place: Rect | None = None
 
 
-class Exhibits:
-    """Makes the exhibits of one report. It remembers each figure for findings that come later."""
+class Depictions:
+    """Makes the depictions of one report. It remembers each figure for findings that come later."""
 
     def __init__(self, gallery: Gallery, dossiers: Mapping[str, Dossier], expected: int) -> None:
         self._gallery, self._dossiers = gallery, dossiers
         self._side = _LARGE if expected <= _FEW else _MEDIUM
         self._allowance = np.clip(_ALLOWANCE / max(expected, 1), _LEAST_FOR_ONE, _MOST_FOR_ONE)
         self._spent: dict[str, int] = {}
-        self._figures: dict[tuple[str, int | None], _Sheet] = {}
+        self._figures: dict[tuple[str, int | None], _Preview] = {}
         self._panels: dict[_Key, Plate] = {}
         self._shown: dict[_Key, tuple[Location, Pixels | None]] = {}
         self._page = functools.lru_cache(_MOST_SURROUNDINGS)(self._render_page)
@@ -102,11 +102,13 @@ class Exhibits:
                 self._panels[key] = self._gallery.lossless(panel.box.of(figure.pixels))
                 self._spent[figure.path] = spent + self._gallery.size - before
 
-    def figure(self, location: Location) -> Exhibit:
+    def figure(self, location: Location) -> Depiction:
         """The whole of a figure that was added."""
-        return self._exhibit(location, self._figures[location.path, location.figure].plate, PREVIEW)
+        return self._depiction(
+            location, self._figures[location.path, location.figure].plate, PREVIEW
+        )
 
-    def panel(self, location: Location, mask: Mask | None = None, marked: str = "") -> Exhibit:
+    def panel(self, location: Location, mask: Mask | None = None, marked: str = "") -> Depiction:
         """A panel of a figure that was added."""
         assert location.box
         if plate := self._panels.get((location.path, location.figure, location.box)):
@@ -114,8 +116,8 @@ class Exhibits:
         plate, width, height, _ = self._figures[location.path, location.figure]
         crop = x0, y0, x1, y1 = shapes.shares(location.box, width, height)
         size = max(round((x1 - x0) * plate.width), 1), max(round((y1 - y0) * plate.height), 1)
-        exhibit = self._exhibit(location, Plate(plate.key, *size), PREVIEW)
-        return _outlined(dataclasses.replace(exhibit, crop=crop), mask, marked)
+        depiction = self._depiction(location, Plate(plate.key, *size), PREVIEW)
+        return _outlined(dataclasses.replace(depiction, crop=crop), mask, marked)
 
     def evidence(
         self,
@@ -127,7 +129,7 @@ class Exhibits:
         layers: Mapping[str, np.ndarray] | None = None,
         is_copy: bool = False,
         whole: Pixels | None = None,
-    ) -> Exhibit:
+    ) -> Depiction:
         """A picture in a finding, without loss. `surroundings` will show where it is.
 
         Args:
@@ -137,19 +139,19 @@ class Exhibits:
             whole: What the location's box lies in, if that is not the figure as it was added.
         """
         kept = self._panels.get((location.path, location.figure, location.box)) if is_copy else None
-        exhibit = self._stored(location, kept or self._gallery.lossless(pixels))
+        depiction = self._stored(location, kept or self._gallery.lossless(pixels))
         if is_copy and not kept:
-            exhibit = dataclasses.replace(exhibit, caveat=exhibit.caveat or "a working copy")
+            depiction = dataclasses.replace(depiction, caveat=depiction.caveat or "a working copy")
         tints = {
             name: self._gallery.lossless(_tinted(opacity, colour)).key
             for (name, opacity), colour in zip((layers or {}).items(), _COLOURS, strict=False)
         }
         self._shown[location.path, location.figure, location.box] = location, whole
-        return _outlined(dataclasses.replace(exhibit, layers=tints), mask, marked)
+        return _outlined(dataclasses.replace(depiction, layers=tints), mask, marked)
 
-    def surroundings(self) -> tuple[list[Exhibit], list[Exhibit]]:
+    def surroundings(self) -> tuple[list[Depiction], list[Depiction]]:
         """The figures and the pages around all `evidence` since the last call, each once."""
-        figures, pages = dict[tuple[str, str], Exhibit](), dict[tuple[str, str], Exhibit]()
+        figures, pages = dict[tuple[str, str], Depiction](), dict[tuple[str, str], Depiction]()
         counts = collections.Counter[str]()
         for location, whole in self._shown.values():
             figure = self._figures.get((location.path, location.figure))
@@ -173,28 +175,30 @@ class Exhibits:
         return list(figures.values()), list(pages.values())
 
     def _add_box(
-        self, found: dict[tuple[str, str], Exhibit], location: Location, sheet: _Sheet, box: Box
+        self, found: dict[tuple[str, str], Depiction], location: Location, sheet: _Preview, box: Box
     ) -> None:
         key = location.path, sheet.plate.key
-        exhibit = found.get(key) or self._exhibit(location, sheet.plate, PREVIEW)
-        outline = exhibit.outline + shapes.rectangle(shapes.shares(box, sheet.width, sheet.height))
-        found[key] = dataclasses.replace(exhibit, outline=outline, marked="the panel")
+        depiction = found.get(key) or self._depiction(location, sheet.plate, PREVIEW)
+        outline = depiction.outline + shapes.rectangle(
+            shapes.shares(box, sheet.width, sheet.height)
+        )
+        found[key] = dataclasses.replace(depiction, outline=outline, marked="the panel")
 
     def _render_page(self, path: str, number: int | None) -> tuple[Pixels, float] | None:
         return page_picture(self._dossiers[path].file, number, _RENDERED_SIDE)
 
-    def _sheet(self, pixels: Pixels, side: int) -> _Sheet:
-        return _Sheet(self._gallery.preview(pixels, side), pixels.shape[1], pixels.shape[0])
+    def _sheet(self, pixels: Pixels, side: int) -> _Preview:
+        return _Preview(self._gallery.preview(pixels, side), pixels.shape[1], pixels.shape[0])
 
-    def _stored(self, location: Location, plate: Plate) -> Exhibit:
+    def _stored(self, location: Location, plate: Plate) -> Depiction:
         reduced = location.box and plate.width < location.box.width
-        return self._exhibit(location, plate, REDUCED if reduced else "")
+        return self._depiction(location, plate, REDUCED if reduced else "")
 
-    def _exhibit(self, location: Location, plate: Plate, caveat: str) -> Exhibit:
+    def _depiction(self, location: Location, plate: Plate, caveat: str) -> Depiction:
         path, where = Path(location.path), wording.where(location)
         if dossier := self._dossiers.get(location.path):
-            return Exhibit(*plate, where, dossier.name, dossier.number, caveat)
-        return Exhibit(*plate, where, path.name, None, caveat, str(path.parent))
+            return Depiction(*plate, where, dossier.name, dossier.number, caveat)
+        return Depiction(*plate, where, path.name, None, caveat, str(path.parent))
 
 
 def _window(figure: Rect, panel: Sequence[float], scale: float) -> Box:
@@ -205,10 +209,10 @@ def _window(figure: Rect, panel: Sequence[float], scale: float) -> Box:
     return Box(*(round(scale * edge) for edge in (*(start - lacking), *(stop + lacking))))
 
 
-def _outlined(exhibit: Exhibit, mask: Mask | None, marked: str) -> Exhibit:
+def _outlined(depiction: Depiction, mask: Mask | None, marked: str) -> Depiction:
     if mask is None or not mask.any():
-        return exhibit
-    return dataclasses.replace(exhibit, outline=shapes.outline(mask), marked=marked)
+        return depiction
+    return dataclasses.replace(depiction, outline=shapes.outline(mask), marked=marked)
 
 
 def _tinted(opacity: np.ndarray, colour: Sequence[int]) -> np.ndarray:
