@@ -19,7 +19,7 @@ from urn_jax.panels.split import Panel
 from urn_jax.report.detection import DetectionReport
 from urn_jax.report.folder import writing
 from urn_jax.screening.checks.splice import SpliceCheck
-from urn_jax.screening.findings import NotScreened, Result, ScoredPanel
+from urn_jax.screening.findings import NotScreened, Outcome, ScoredPanel
 from urn_jax.screening.pages import SplitPage, split_pages
 from urn_jax.screening.screen import ScreenedPage, screening
 
@@ -103,21 +103,21 @@ class _Attempt:
 
     def __init__(self, job: Job, detector: Detector, stopping: threading.Event) -> None:
         self._job, self._detector, self._stopping = job, detector, stopping
-        self._outcome, self._left = "", 1.0
+        self._on_drawn, self._left = "", 1.0
 
     def report(self) -> str:
         """Returns what is to be said of it. A whole report stays until the next one is whole."""
         job = self._job
         if not job.has_whole_report:
             return self._write(job.report)
-        self._outcome = self._first_look(job.drawn[-1]) if job.drawn else ""
+        self._on_drawn = self._first_look(job.drawn[-1]) if job.drawn else ""
         try:
             headline = self._write(draft := job.folder / "draft")
             shutil.rmtree(job.report)
             draft.rename(job.report)
         finally:
             shutil.rmtree(job.folder / "draft", ignore_errors=True)
-        return self._outcome + headline
+        return self._on_drawn + headline
 
     def _write(self, path: Path) -> str:
         job, weights = self._job, self._detector.weights
@@ -160,7 +160,7 @@ class _Attempt:
         """Shows progress. `share` counts the inputs, and the comparison as one more."""
         if self._job.cancelled.is_set() or self._stopping.is_set():
             raise _Cancelled
-        self._job.status = self._outcome + status
+        self._job.status = self._on_drawn + status
         self._job.share = share / (len(self._job.uploads) + 1)
 
     def _reading(self, number: int, pages: Iterable[ScreenedPage]) -> Iterator[ScreenedPage]:
@@ -181,7 +181,7 @@ class _Attempt:
             yield item
 
 
-def _in_words(results: Sequence[Result]) -> str:
+def _in_words(results: Sequence[Outcome]) -> str:
     match results:
         case [ScoredPanel(score=score, flagged=flagged), *_]:
             flag = "flagged" if flagged else "not flagged"

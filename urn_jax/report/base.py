@@ -33,10 +33,10 @@ FORMAT = 1
 _LEAST_PAUSE, _PAUSE_RATIO = 2, 10
 _MOST_PLACES_IN_TITLE = 2
 
-Part = TypeVar("Part")
+PartT = TypeVar("PartT")
 
 
-class Report(Generic[Part]):
+class Report(Generic[PartT]):
     """A context manager. However it is left, the results so far are saved.
 
     Until something has been read, an earlier report in the folder is left as it is.
@@ -89,7 +89,7 @@ class Report(Generic[Part]):
         """Its entry, with the fields that follow from the rest of the dossier."""
         raise NotImplementedError
 
-    def add_part(self, dossier: Dossier, part: Part) -> int | None:
+    def add_part(self, dossier: Dossier, part: PartT) -> int | None:
         """Records a part of an input, and returns the number of its page."""
         raise NotImplementedError
 
@@ -100,7 +100,7 @@ class Report(Generic[Part]):
         """What the template needs beside the dossiers and the content of `results.json`."""
         return {}
 
-    def add_input(self, path: str, parts: Iterable[Part], file: str | None = None) -> str | None:
+    def add_input(self, path: str, parts: Iterable[PartT], file: str | None = None) -> str | None:
         """Takes parts until they end or fail, and returns the error if they fail.
 
         `file` is where the input is stored, if that is not at `path`.

@@ -18,7 +18,7 @@ from urn_jax.screening.findings import (
     Furniture,
     Location,
     NotScreened,
-    Result,
+    Outcome,
     ScoredPanel,
 )
 from urn_jax.screening.pages import SplitFigure
@@ -56,7 +56,7 @@ class DetectionReport(Report[ScreenedPage]):
             self._add_figure(dossier, figure, part.results)
         return part.number
 
-    def add_result(self, result: Result) -> None:
+    def add_result(self, result: Outcome) -> None:
         dossier = self.dossiers[result.location.path]
         match result:
             case Finding():
@@ -78,7 +78,7 @@ class DetectionReport(Report[ScreenedPage]):
                 dossier.not_screened = [*rest, NotScreened(location, reason, routine=True)]
                 dossier.bare_figures.pop(location.figure or 0, None)
 
-    def _add_figure(self, dossier: Dossier, figure: SplitFigure, results: list[Result]) -> None:
+    def _add_figure(self, dossier: Dossier, figure: SplitFigure, results: list[Outcome]) -> None:
         for panel in figure.panels:
             if panel.kind != "blot":
                 record = {**fields_of(figure.at(panel.box)), "kind": panel.kind}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from urn_jax.detector.detector import Detector
-from urn_jax.screening.findings import Result
+from urn_jax.screening.findings import Outcome
 from urn_jax.screening.pages import SplitPage
 
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
@@ -41,10 +41,10 @@ class Check:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
 
-    def page(self, page: SplitPage) -> Iterable[Result]:
+    def page(self, page: SplitPage) -> Iterable[Outcome]:
         """What can be said from one page alone."""
         raise NotImplementedError
 
-    def finish(self) -> Iterable[Result]:
+    def finish(self) -> Iterable[Outcome]:
         """What can be said only when every input has been seen."""
         return ()

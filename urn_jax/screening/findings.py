@@ -85,4 +85,4 @@ class Furniture(NamedTuple):
     times: int
 
 
-Result = Finding | ScoredPanel | NotScreened | Furniture
+Outcome = Finding | ScoredPanel | NotScreened | Furniture

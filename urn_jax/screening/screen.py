@@ -10,7 +10,7 @@ from urn_jax.core.boxes import Box
 from urn_jax.detector.detector import Detector
 from urn_jax.screening.check import Check, Progress, Setup
 from urn_jax.screening.checks import CHECKS
-from urn_jax.screening.findings import Location, NotScreened, Result
+from urn_jax.screening.findings import Location, NotScreened, Outcome
 from urn_jax.screening.furniture import Repeats
 from urn_jax.screening.pages import SplitFigure, SplitPage, rounded, split_pages
 
@@ -31,7 +31,7 @@ class ScreenedPage(NamedTuple):
 
     number: int | None
     figures: list[SplitFigure]
-    results: list[Result]
+    results: list[Outcome]
 
 
 class Screening:
@@ -59,7 +59,7 @@ class Screening:
         """Screens one input page by page. With `as_panel`, an image file is one blot."""
         return self.pages(path, split_pages(path, as_panel=as_panel))
 
-    def finish(self) -> Iterator[Result]:
+    def finish(self) -> Iterator[Outcome]:
         """What the checks find across pages and inputs."""
         for check in self._checks:
             yield from check.finish()

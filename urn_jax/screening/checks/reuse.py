@@ -21,7 +21,7 @@ from urn_jax.panels.split import Panel
 from urn_jax.retrieval.archive import Archive
 from urn_jax.retrieval.index.reader import Index
 from urn_jax.screening.check import Check, Setup
-from urn_jax.screening.findings import Location, Result
+from urn_jax.screening.findings import Location, Outcome
 from urn_jax.screening.pages import SplitPage
 from urn_jax.screening.repeats.copies import Copy, is_furniture, is_matchable
 from urn_jax.screening.repeats.links import Link, Reuse, findings
@@ -75,7 +75,7 @@ class ReuseCheck(Check):
         self._pool = enter(ThreadPoolExecutor(os.cpu_count()))
         self._copies: list[Copy] = []
 
-    def page(self, page: SplitPage) -> Sequence[Result]:
+    def page(self, page: SplitPage) -> Sequence[Outcome]:
         for figure in page.figures:
             # An image file is compared even if no panel is found in it.
             whole = [] if is_document(page.path) else [Panel(Box.around(figure.pixels), "unknown")]

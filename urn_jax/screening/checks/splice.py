@@ -9,7 +9,7 @@ from urn_jax.documents.overlays import NOT_SHOWN
 from urn_jax.panels.split import Panel
 from urn_jax.screening import declared
 from urn_jax.screening.check import Check
-from urn_jax.screening.findings import Finding, NotScreened, Observation, Result, ScoredPanel
+from urn_jax.screening.findings import Finding, NotScreened, Observation, Outcome, ScoredPanel
 from urn_jax.screening.pages import SplitPage
 
 # The network marks a junction with a band of 7 pixels, and needs some blot on both sides of it.
@@ -52,7 +52,7 @@ def objection(panel: Panel) -> str | None:
 
 
 class SpliceCheck(Check):
-    def page(self, page: SplitPage) -> Iterator[Result]:
+    def page(self, page: SplitPage) -> Iterator[Outcome]:
         detector = self.setup.detector
         for figure in page.figures:
             boxes = []
