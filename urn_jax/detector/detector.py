@@ -99,9 +99,9 @@ class Detector:
         results = self._batcher.map(pictures())
         for first in results:
             views = begun.popleft()
-            evidence = views.merged([first, *itertools.islice(results, len(views.pictures) - 1)])
+            merged = views.merged([first, *itertools.islice(results, len(views.pictures) - 1)])
             yield Prediction(
-                **(evidence._asdict() | self._judged(evidence.logit)),
+                **(merged._asdict() | self._judged(merged.logit)),
                 calibrated=calibration.calibrated,
                 mask_cut=calibration.mask_cut,
             )

@@ -69,7 +69,7 @@ def _pyramid(image: Pixels, reductions: Sequence[float]) -> list[Pixels]:
     return [np.asarray(whole.resize(size, Image.Resampling.LANCZOS)) for size in sizes]
 
 
-class Evidence(NamedTuple):
+class MergedMaps(NamedTuple):
     """What the network made of an image: see `Prediction`, which adds the calibration."""
 
     probability: HostPlane
@@ -101,7 +101,7 @@ class Views:
             pictures = _pyramid(shown, settings.reductions)
         return cls(pictures, image.shape[:2], box, turned)
 
-    def merged(self, results: Sequence[np.ndarray]) -> Evidence:
+    def merged(self, results: Sequence[np.ndarray]) -> MergedMaps:
         """One result for the image, from each picture's stacked `predict.Maps`.
 
         The finest view gives the maps. A coarser one replaces them where it sees a junction
@@ -124,7 +124,7 @@ class Views:
         probability, uncertainty, coarse, measure = np.pad(
             np.rot90(planes, -int(self.turned), (1, 2)), margins
         )
-        return Evidence(probability, uncertainty, coarse, measure, *peaks.tolist())
+        return MergedMaps(probability, uncertainty, coarse, measure, *peaks.tolist())
 
 
 def _sigmoid(logits: np.ndarray | float) -> np.ndarray:
@@ -132,7 +132,7 @@ def _sigmoid(logits: np.ndarray | float) -> np.ndarray:
 
 
 def _planes(maps: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """`Evidence`'s four planes at `size`, from one picture's `predict.Maps`."""
+    """`MergedMaps`'s four planes at `size`, from one picture's `predict.Maps`."""
     logits, coarse, deviation, measure = maps
     planes = _sigmoid(logits), deviation, _sigmoid(coarse), measure
     return np.stack([cv2.resize(plane, size) for plane in planes])
