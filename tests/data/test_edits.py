@@ -22,7 +22,7 @@ def lanes(height=48, width=300, row=24):
 
 
 def bench(image):
-    return sources.Bench(Library(), sources.Source(image.astype(np.uint8)), (0, 0))
+    return sources.Bench(Library(), sources.Original(image.astype(np.uint8)), (0, 0))
 
 
 @pytest.mark.parametrize("blot", [lanes(), 255 - lanes()], ids=["dark bands", "light bands"])

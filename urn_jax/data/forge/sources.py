@@ -35,7 +35,7 @@ _COMPRESSED = 0.22
 _SAME_BLOT, _SAME_PAPER = 0.35, 0.8
 
 
-class Source(NamedTuple):
+class Original(NamedTuple):
     """A uint8 picture, grey unless it is a micrograph, and where it is from."""
 
     image: np.ndarray
@@ -51,7 +51,7 @@ class Bench:
     """
 
     library: Library
-    source: Source
+    source: Original
     corner: Point
     transposed: bool = False
 
@@ -76,15 +76,15 @@ class Bench:
         return 255 - image if (background(image) < DARK) != (background(host) < DARK) else image
 
 
-def drawn_source(rng: Rng, canvas: Shape | None) -> Source:
+def drawn_source(rng: Rng, canvas: Shape | None) -> Original:
     height, width = canvas or (log_uniform(rng, 30, 120), log_uniform(rng, 120, 400))
-    return Source(draw_blot(rng, (int(1.3 * height), int(1.3 * width))).astype(np.uint8))
+    return Original(draw_blot(rng, (int(1.3 * height), int(1.3 * width))).astype(np.uint8))
 
 
-def real_source(rng: Rng, library: Library) -> Source:
+def real_source(rng: Rng, library: Library) -> Original:
     paper = library.choose_paper(rng)
     path = pick(rng, library.by_paper[paper])
-    return Source(read_source(path, path in library.microscopy), paper, path.stem)
+    return Original(read_source(path, path in library.microscopy), paper, path.stem)
 
 
 def varied(rng: Rng, image: np.ndarray) -> np.ndarray:
