@@ -85,6 +85,8 @@ def test_stage_2s_settings_are_open_until_it_has_begun(dataset, run):
         train(changed, run)
     shutil.rmtree(run / "stage2")
     stage1 = contents(run / "stage1")
+    with pytest.raises(InputError, match=r"stage2\.crops must be in multiples of 4"):
+        train(changed.changed({"stage2.crops": [(22, 48)]}), run)
     assert train(changed, run).stage2 is None
     assert contents(run / "stage1") == stage1
 

@@ -35,9 +35,11 @@ def train(settings: Settings, workdir: files.PathLike) -> Weights:
     settings, folder = settings.with_absolute_paths(), workdirs.located(workdir)
     settings.sampling.check_functions()
     _check_batch(settings.batch_size)
+    if hosts.is_leader():
+        stored = workdirs.begun(folder)
+        if not stored or stored.values != settings.stored():  # No newer rule strands a stored run.
+            settings.check_trainable()
     by_file = hosts.gather(hosts.is_leader() and _splits_by_file(settings, folder))[0]
-    if hosts.is_leader() and not workdirs.begun(folder):
-        settings.check_trainable()
     splits, forge = datasets.load(settings, by_file)
     ours = Record(settings.stored(), checks.check(splits, forge), len(splits.train), by_file)
     log.info("Images: %d to train on, %d to validate on, %d to test on", *map(len, splits))
@@ -63,7 +65,7 @@ def train(settings: Settings, workdir: files.PathLike) -> Weights:
 
 
 def _splits_by_file(settings: Settings, workdir: epath.Path) -> bool:
-    """A stored run keeps its split, and so does a run on the same data that borrows its stage 1."""
+    """Whether to split by file: only if the stored run did, or one that lends its stage 1."""
     if stored := workdirs.begun(workdir):
         return stored.split_by_file
     paths = filter(None, (settings.stage2.stage1_from, *settings.stage2.ensemble))
