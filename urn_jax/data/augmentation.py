@@ -8,7 +8,7 @@ from urn_jax.data.samples import Example
 
 
 def resize(example: Example, side: int) -> Example:
-    """Nearest-neighbour, as in the paper."""
+    """Resizes to a square by nearest neighbour, as in the paper."""
     image, mask = (
         cv2.resize(array.view(np.uint8), (side, side), interpolation=cv2.INTER_NEAREST_EXACT)
         for array in example

@@ -69,7 +69,7 @@ def _from_folders(data: DataSettings, split_by_file: bool) -> layouts.TrainTest:
 
 
 def _with_pristine(samples: list[FileSample], data: DataSettings) -> list[FileSample]:
-    """SciSp has spliced images only. The paper takes its pristine ones from BioFors."""
+    """Adds pristine blots from BioFors to SciSp, which has none, as the paper does."""
     if not data.name.startswith("scisp") or not all(sample.spliced for sample in samples):
         return samples
     if not data.biofors_root:
@@ -81,7 +81,7 @@ def _with_pristine(samples: list[FileSample], data: DataSettings) -> list[FileSa
 
 
 def hold_out(samples: Sequence[Sample], share: float, seed: int) -> set[str]:
-    """Whole groups that make up about `share` of each class, leaving some of it for training."""
+    """Picks whole groups that make up about `share` of each class, and never all of one."""
     members = class_counts(samples)
     total = np.sum(list(members.values()), 0)
     room = np.minimum(np.ceil(share * total), np.maximum(total - 1, 0))

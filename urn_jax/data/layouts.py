@@ -36,7 +36,7 @@ def _hash(text: str) -> bytes:
 
 
 def _shuffled(samples: Iterable[FileSample]) -> list[FileSample]:
-    """An order that depends only on file names, wherever the data set is kept."""
+    """Shuffles by a hash of file names, so that the order is the same wherever a set is kept."""
     return sorted(samples, key=lambda sample: _hash("/".join(sample.image.parts[-2:])))
 
 
@@ -82,7 +82,7 @@ def split_by_paper(samples: Iterable[FileSample]) -> TrainTest:
 
 
 def paired_folders(root: Path) -> list[FileSample]:
-    """`images/` with `masks/` by file stem, and `pristine/`. Sub-folders are papers."""
+    """Reads `images/` with `masks/` by file stem, and `pristine/`. Sub-folders are papers."""
     masks: dict[Path, Path] = {}
     for path in image_files(root / "masks"):
         stem = path.relative_to(root / "masks").with_suffix("")
@@ -120,7 +120,10 @@ def _panel(root: Path, paper: str, panel: str) -> Path:
 
 
 def biofors_pristine(root: Path, name: str, count: int) -> list[FileSample]:
-    """Blots from papers with no known manipulation, from the third that belongs to set `name`."""
+    """Picks `count` blots from BioFors's papers that have no known manipulation.
+
+    Each data set `name` has its own third of those papers.
+    """
     suspect = _annotations(root, "cstd_gt.json").keys() | _annotations(root, "idd_gt.json").keys()
     kinds = _annotations(root, "classification.json")
     papers = sorted(kinds.keys() - suspect)[_SHARE_BIOFORS.index(name) :: len(_SHARE_BIOFORS)]
@@ -142,7 +145,7 @@ def _box_between(corners: Sequence[float]) -> Box:
 
 
 def biofors(root: Path) -> TrainTest:
-    """The cut/sharp-transition part."""
+    """Reads BioFors's cuts and sharp transitions, with as many pristine blots."""
     spliced = [
         FileSample(_panel(root, paper, panel), True, corners, paper)
         for paper, panels in _annotations(root, "cstd_gt.json").items()
@@ -168,7 +171,7 @@ def _rsiid_files(folder: Path) -> list[Path]:
 
 
 def rsiid(root: Path) -> TrainTest:
-    """The splicing part. A forgery and its pristine original stay on one side of every split."""
+    """Reads RSIID's splices. A forgery and its pristine original stay in one split."""
     forged, originals = [], {}
     for folder in sorted(root.glob("*set/simple/forgery/*/splicing/*/")):
         image, mask, originals[folder] = _rsiid_files(folder)

@@ -8,7 +8,7 @@ RESAMPLES = 500
 
 
 def resamples(groups: Sequence[str]) -> Iterator[np.ndarray]:
-    """Row numbers. They are the same for the same groups, which pairs the runs of a comparison."""
+    """Yields each resample's row numbers. Equal groups give equal resamples, which pairs runs."""
     rng, labels = np.random.default_rng(0), np.unique(groups, return_inverse=True)[1]
     members = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
     for _ in range(RESAMPLES):

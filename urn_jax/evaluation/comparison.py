@@ -41,7 +41,7 @@ class EvaluatedRun(NamedTuple):
 
 
 def read_runs(paths: Sequence[str]) -> list[EvaluatedRun]:
-    """Each path is a work directory, or a sweep's folder of them, whose full model comes first."""
+    """Reads work directories, or sweeps' folders of them. A sweep's full model comes first."""
     runs: dict[epath.Path, EvaluatedRun] = {}
     for path in map(epath.Path, paths):
         patterns = (OUTCOMES, f"*/{OUTCOMES}", f"*/*/{OUTCOMES}")
@@ -65,14 +65,16 @@ def read_runs(paths: Sequence[str]) -> list[EvaluatedRun]:
 
 
 def _figures(runs: Sequence[EvaluatedRun], rows: Sequence[int] | np.ndarray) -> np.ndarray:
-    """By run and metric, in percent."""
+    """The paper's metrics on some test images, in percent, with a row for each run."""
     summaries = (metrics.summarize([run.outcomes[i] for i in rows]) for run in runs)
     return 100 * np.array([[summary[key] for key in PAPER_METRICS] for summary in summaries], float)
 
 
 def compare(runs: Sequence[EvaluatedRun]) -> list[Row]:
-    """Runs that differ only by seed make one row. Differences are from the first row, and from
-    its runs of the same seeds if it has them."""
+    """The rows of the table. Runs that differ only by seed make one row.
+
+    A row's change is from the first row, and from its runs of the same seeds if it has them.
+    """
     alike: dict[str, list[EvaluatedRun]] = {}
     for run in runs:
         alike.setdefault(

@@ -24,11 +24,11 @@ class Confusion(NamedTuple):
         return cls(tp, said - tp, true - tp, truth.size - said - true + tp)
 
     def f1(self) -> float:
-        """Eq. 7."""
+        """Eq. 7: 2TP / (2TP + FP + FN)."""
         return 2 * self.tp / (2 * self.tp + self.fp + self.fn) if self.tp else 0.0
 
     def mcc(self) -> float:
-        """Eq. 8, and zero where its denominator is."""
+        """Eq. 8: (TP·TN − FP·FN) / √((TP + FP)(TP + FN)(TN + FP)(TN + FN)), or 0 if undefined."""
         tp, fp, fn, tn = self
         return (tp * tn - fp * fn) / (math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)) or 1)
 
@@ -37,7 +37,7 @@ class Confusion(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """One model on one image."""
+    """What a model made of one image: its true label, its logit, and its pixels' counts."""
 
     spliced: bool
     logit: float
@@ -72,7 +72,7 @@ def flag_rates(outcomes: Sequence[Outcome], calibration: Calibration) -> dict[st
 
 
 def summarize(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
-    """Pixel figures are means over the spliced images. Image figures use all images."""
+    """The metrics of a split. F1 and MCC are means over spliced images; the rest use all images."""
     pixels = [o.pixels for o in outcomes if o.spliced]
     pristine, spliced = (np.array([o.logit for o in outcomes if o.spliced == s]) for s in (0, 1))
     both = len(pristine) and len(spliced)

@@ -14,7 +14,7 @@ _COLUMNS = ("image", "truth", "coarse mask", "uncertainty (s.d., 0 to 0.25)", "r
 
 
 def spread(samples: Sequence[Sample], spliced: int = 6, pristine: int = 2) -> list[Sample]:
-    """Some of each class from all over a split, chosen without looking at results."""
+    """Picks samples of each class at even steps through a split, whatever their results."""
     chosen: list[Sample] = []
     for label, count in ((True, spliced), (False, pristine)):
         members = [sample for sample in samples if sample.spliced == label]

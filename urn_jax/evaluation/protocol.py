@@ -88,7 +88,7 @@ def outcomes_after(
 def figures(
     detector: Detector, outcomes: Sequence[metrics.Outcome], keys: Sequence[str] = PAPER_METRICS
 ) -> Row:
-    """Those metrics, and the share of each class that the threshold flags."""
+    """The metrics named by `keys`, and the share of each class that the threshold flags."""
     summary = metrics.summarize(outcomes)
     flags = metrics.flag_rates(outcomes, detector.weights.calibration)
     return {**{key: summary[key] for key in keys}, **flags}

@@ -9,7 +9,7 @@ _REMOVED = np.linspace(0, 0.99, 100)
 
 
 def diagram(probability: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For each bin that is not empty: its mean probability, its frequency, and its share."""
+    """A reliability diagram: each used bin's mean probability, true frequency, and share."""
     bins = np.minimum((probability * BINS).astype(int), BINS - 1)
     counts, said, true = (
         np.bincount(bins, weights, BINS) for weights in (None, probability, truth)
@@ -41,7 +41,10 @@ def risks(uncertainty: np.ndarray, errors: np.ndarray) -> np.ndarray:
 
 
 def sparsification(uncertainty: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The error left, from 1, as 0% to 99% are removed: by uncertainty, and by an oracle."""
+    """The error that is left, relative to the start, as 0% to 99% of the pixels are removed.
+
+    The first curve removes the most uncertain first, and the second, an oracle's, the most wrong.
+    """
     kept = np.ceil((1 - _REMOVED) * len(errors) - 1e-9).astype(int) - 1
     ours, oracle = (
         risks(order, errors)[kept] / (errors.mean() or 1) for order in (uncertainty, errors)

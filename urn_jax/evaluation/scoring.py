@@ -15,7 +15,7 @@ from urn_jax.runtime import hosts
 
 
 class Outcomes(NamedTuple):
-    """In the order of the samples, for stage 1 alone and for the final model."""
+    """Each sample's outcome, in order, for stage 1 alone and for the final model."""
 
     stage1: list[Outcome]
     final: list[Outcome]

@@ -28,12 +28,12 @@ def connect(coordinator: str | None, processes: int | None, process: int | None)
 
 
 def _on_tpu() -> bool:
-    """Importing JAX sets this variable on a TPU VM. Asking for devices would start it too early."""
+    """Whether this is a TPU VM, as JAX's import found. Asking for devices would start them."""
     return os.environ.get("TPU_ML_PLATFORM") == "JAX"
 
 
 def is_leader() -> bool:
-    """The leader alone touches the work directory."""
+    """Whether this is process 0, which alone touches the work directory."""
     return jax.process_index() == 0
 
 

@@ -63,6 +63,6 @@ def sweep_of(workdir: epath.Path) -> tuple[dict[str, Any], str]:
 
 
 def tasks(cases: list[str], seeds: list[int]) -> list[tuple[str, int]]:
-    """Every seed's stage 1 first, since the others need it."""
+    """A sweep's (case, seed) pairs. Every seed's stage 1 comes first, since the others need it."""
     ordered = dict.fromkeys([BASE, *cases])
     return [(case, seed) for case in ordered for seed in seeds]

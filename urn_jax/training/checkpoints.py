@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 class Checkpoint(NamedTuple):
-    """`built_on` is the fingerprint of the stage 1 under a stage 2, and empty for a stage 1."""
+    """A saved state. For a stage 2, `built_on` is the fingerprint of its stage 1."""
 
     state: TrainState
     built_on: str
@@ -55,12 +55,12 @@ class _Best(policies.PreservationPolicy):
 
 class _Manager(ocp.CheckpointManager):
     def reached_preemption(self, step: int) -> bool:
-        """Asking JAX, as Orbax does whenever it saves, would upset `preemption.watch`."""
+        """Never: asking JAX, as Orbax does whenever it saves, would upset `preemption.watch`."""
         return False
 
 
 class Checkpoints:
-    """A context manager, which waits for the last write when it closes."""
+    """One stage's folder of checkpoints. As a context manager, it waits for the last write."""
 
     def __init__(self, folder: epath.Path, keep: int = 1, *, read_only: bool = False) -> None:
         self.folder, self._read_only = folder, read_only
@@ -162,7 +162,7 @@ class Checkpoints:
 
 
 def _system_error(error: BaseException | None) -> str | None:
-    """Such as "No space left on device", which TensorStore gives as a number in a long text."""
+    """The operating system's words for an error, such as "No space left on device"."""
     found = re.search(r"os_error_code='(\d+)'", str(error))
     number = int(found[1]) if found else getattr(error, "errno", None)
     return os.strerror(number) if number else None

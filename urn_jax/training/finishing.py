@@ -18,7 +18,7 @@ CUTS = (1 / (1 + np.exp(sorted(np.linspace(-2, 2, 17), key=abs)))).tolist()
 
 
 def calibrated(weights: Weights, validation: Sequence[Sample]) -> Weights:
-    """With its score, its threshold and, under `fit_masks`, the cut that has the best pixel F1."""
+    """Fits the score, the threshold and, under `fit_masks`, the cut with the best pixel F1."""
     cuts = CUTS if weights.settings.fit_masks else CUTS[:1]
 
     def measure(found: Prediction, truth: Mask) -> tuple[float, list[float]]:

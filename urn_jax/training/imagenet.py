@@ -26,7 +26,7 @@ _LEAVES = {
 
 
 def from_torchvision(arrays: dict[str, np.ndarray]) -> Variables:
-    """Stage 1's names and layouts for a ResNet's state dict."""
+    """Converts a ResNet's state dict to stage 1's names and layouts."""
     flat = {}
     for name, array in arrays.items():
         for pattern, replacement in _RENAMES:
@@ -41,7 +41,7 @@ def from_torchvision(arrays: dict[str, np.ndarray]) -> Variables:
 
 
 def load(source: str) -> Variables:
-    """From a local file, or a model of the Hugging Face Hub, which is cached after one download."""
+    """Reads them from a local file or the Hugging Face Hub, whose client caches the download."""
     try:
         if not source.endswith(".safetensors") and not Path(source).is_file():
             from huggingface_hub import hf_hub_download

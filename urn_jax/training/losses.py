@@ -31,7 +31,10 @@ def splice_loss(
     sizes: Sizes | None,
     weights: LossWeights,
 ) -> tuple[Scalar, dict[str, Scalar]]:
-    """The weighted sum, and its terms. An image is spliced if its mask marks any pixel."""
+    """γ_b·BCE + γ_d·Dice + γ_c·BCE of the largest logit + the mining term, and each term alone.
+
+    An image is spliced if its mask marks any pixel.
+    """
     valid = jnp.ones_like(masks) if sizes is None else inside(sizes, *masks.shape[1:])
     truth = (masks & valid).astype(jnp.float32)
     peaks, spliced = image_logit(logits, sizes), truth.max((1, 2))

@@ -41,7 +41,7 @@ class _Events:
 
 
 class Progress:
-    """Silent on every process but the leader."""
+    """One stage's progress bar and summaries. Only the leader shows or writes anything."""
 
     def __init__(self, logs: epath.Path, steps: range, batch_size: int, every: int) -> None:
         self._batch_size, self._every, self._last = batch_size, every, steps.stop

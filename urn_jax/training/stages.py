@@ -60,7 +60,7 @@ class Stage(abc.ABC):
 
     @property
     def name(self) -> str:
-        """Of its section in the config, and of its folders in the work directory."""
+        """The name of its section in the config, and of its folders in the work directory."""
         return f"stage{self.number}"
 
     @functools.cached_property

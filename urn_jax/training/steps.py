@@ -55,7 +55,7 @@ class Recipe:
 
 
 def _as_matrix(p: Array) -> optax.contrib.MuonDimensionNumbers | None:
-    """Muon sees a kernel as inputs × outputs. Vectors and narrow matrices are left to Adam."""
+    """Tells Muon to treat a kernel as inputs × outputs. None leaves a narrow one to Adam."""
     if p.ndim < 2 or p.shape[-1] < 8 or p.size == p.shape[-1]:
         return None
     return optax.contrib.MuonDimensionNumbers(tuple(range(p.ndim - 1)), p.ndim - 1)

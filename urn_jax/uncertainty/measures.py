@@ -30,7 +30,7 @@ def release(logits: Samples) -> tuple[Plane, Plane]:
 
 
 def variance(logits: Samples) -> tuple[Plane, Plane]:
-    """The mean probability, and its variance as a share of the ¼ that is the most there can be."""
+    """The mean probability, and 4 × the probabilities' variance: 0 to 1."""
     probabilities = jax.nn.sigmoid(logits)
     return probabilities.mean(0), 4 * probabilities.var(0)
 
@@ -46,7 +46,7 @@ def entropy(logits: Samples) -> tuple[Plane, Plane]:
 
 
 def mutual_information(logits: Samples) -> tuple[Plane, Plane]:
-    """The mean probability, and the part of its entropy that is due to disagreement."""
+    """The mean probability p̄, and H(p̄) − mean H(p): the entropy that is due to disagreement."""
     mean, total = entropy(logits)
     return mean, jnp.maximum(total - _bits(jax.nn.sigmoid(logits)).mean(0), 0)
 

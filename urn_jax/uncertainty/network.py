@@ -14,7 +14,7 @@ from urn_jax.model.padding import Plane, Sizes
 
 
 def ensemble_of(several: Sequence[Variables]) -> Variables:
-    """Several stage 1s as one tree. A single one is itself."""
+    """Joins several stage 1s' variables into one tree. A single one is returned as it is."""
     return (
         {"members": {f"{i:03d}": v for i, v in enumerate(several)}} if several[1:] else several[0]
     )
@@ -27,7 +27,7 @@ def members(variables: Variables) -> list[Variables]:
 
 @dataclasses.dataclass(frozen=True)
 class Network:
-    """Frozen: batch norm is in inference mode."""
+    """A trained stage 1 as a function of images. Its batch norm is in inference mode."""
 
     arch: Architecture
     variables: Variables
@@ -49,7 +49,7 @@ class Network:
         dropout: Dropout = no_dropout,
         member: int | Array = 0,
     ) -> Plane:
-        """Pixel logits. `member` counts round the ensemble."""
+        """Pixel logits. `member`, modulo an ensemble's size, picks one of its networks."""
         variables, *others = several = members(self.variables)
         if others:
             variables = jax.tree.map(lambda *xs: jnp.stack(xs)[member % len(several)], *several)

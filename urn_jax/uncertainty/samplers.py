@@ -92,7 +92,7 @@ def flips(
 def ensemble(
     network: Network, images: Images, sizes: Sizes | None, key: PRNGKeyArray, number: Array
 ) -> Plane:
-    """Each of the runs in `stage2.ensemble` in turn, after this run's own, without dropout."""
+    """One stage 1 for each sample, without dropout: the run's own, then `stage2.ensemble`."""
     return network(images, sizes, member=number)
 
 

@@ -85,8 +85,11 @@ class Sampling:
     def draw(
         self, network: Network, images: Images, sizes: Sizes | None, key: PRNGKeyArray
     ) -> Samples:
-        """One `vmap` over the samples' numbers. Whatever does not depend on the number, such as
-        the layers before the first dropout, is thus computed once."""
+        """Draws all samples of stage 1's logits, in one `vmap` over their numbers.
+
+        Whatever does not depend on the number, such as the layers before the first dropout, is thus
+        computed once.
+        """
         sampler = SAMPLERS[self.sampler] if isinstance(self.sampler, str) else self.sampler
         numbers = jnp.arange(self.samples)
 
@@ -101,7 +104,7 @@ class Sampling:
         return jax.vmap(of_one, out_axes=1)(*singles)
 
     def blended(self, refined: Plane, samples: Samples) -> Plane:
-        """The final logits, from those of stage 2."""
+        """The final logits: (1 − blend) × stage 2's + blend × the samples' mean."""
         return refined + self.blend * (samples.mean(0) - refined) if self.blend else refined
 
     def guidance(self, samples: Samples) -> tuple[Plane, Plane]:

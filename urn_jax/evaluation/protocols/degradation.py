@@ -16,7 +16,7 @@ SCREEN = (1080, 1920)
 
 
 def screenshot(example: Example) -> Example:
-    """Simulated: shown as large as a 1920×1080 screen allows, and captured at that size."""
+    """Simulates a screenshot: scales the image to fill a 1920×1080 screen, and back."""
     scale = np.divide(SCREEN, example.mask.shape).min()
     size = [max(round(side * scale), 1) for side in example.mask.shape[::-1]]
     kernel = cv2.INTER_LINEAR if scale > 1 else cv2.INTER_AREA

@@ -39,7 +39,7 @@ def heat(activations: Map, gradients: Map) -> Plane:
 
 
 def grad_cam(weights: Weights, layer: str, images: Images, sizes: Sizes) -> Plane:
-    """For the sum of the logits of the predicted junction, or else for the largest logit."""
+    """A layer's heat map for the sum of the predicted junction's logits, or else the largest."""
     arch, sampling = weights.settings.model, weights.settings.sampling
     if weights.stage2 is None:
         forward = functools.partial(Stage1(arch).apply, members(weights.stage1)[0], images, sizes)
@@ -73,7 +73,7 @@ def grad_cam(weights: Weights, layer: str, images: Images, sizes: Sizes) -> Plan
 def run(
     detector: Detector, samples: Sequence[Sample], options: protocol.Options
 ) -> protocol.Result:
-    """On a few examples, each cut to a window around its junction unless the run resizes."""
+    """Draws heat maps for a few examples, each resized or cut to a window on its junction."""
     weights = detector.weights
     known = layers(weights)
     layer = options.layer or max(name for name in known if name.startswith("decoder"))

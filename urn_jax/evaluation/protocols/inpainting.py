@@ -29,7 +29,7 @@ BUILT_IN: dict[str, Inpaint] = {
 
 
 def region_of(example: Example, number: int) -> Mask:
-    """The junction, or for a pristine image a made-up one: 7 pixels wide, down or across."""
+    """What to paint over: the junction, or in a pristine image a random 7-pixel band."""
     if example.mask.any():
         return example.mask
     rng, region = np.random.default_rng(number), np.zeros_like(example.mask)
@@ -50,7 +50,7 @@ def export(samples: Sequence[Sample], folder: Path) -> None:
 
 
 def from_folder(folder: Path) -> Inpaint:
-    """Images inpainted elsewhere, under the names that `export` gave them."""
+    """An inpainter that reads images painted elsewhere, under the names that `export` gave."""
 
     def read(image: Pixels, region: Mask, number: int) -> Pixels:
         painted = read_image(path := folder / f"{number:05d}.png")
@@ -70,8 +70,10 @@ def _painted(inpaint: Inpaint, example: Example, number: int) -> Example:
 def run(
     detector: Detector, samples: Sequence[Sample], options: protocol.Options
 ) -> protocol.Result:
-    """In a control row the pristine images are painted too. If AUC falls there, the model was
-    seeing the paint."""
+    """Scores the split with each inpainter, and again with the pristine images painted too.
+
+    If AUC falls in that control row, the model was seeing the paint and not the splice.
+    """
     plain = scoring.score(detector, samples).final
     rows = [{"inpainting": "none", **protocol.figures(detector, plain)}]
     others = {folder.name: from_folder(folder) for folder in options.inpainted}

@@ -42,7 +42,7 @@ def _variants(
 def run(
     detector: Detector, samples: Sequence[Sample], options: protocol.Options
 ) -> protocol.Result:
-    """Stage 2 is the run's own throughout. An ensemble adds the stage 1s of other runs."""
+    """Scores each sampler under the run's own stage 2. An ensemble adds other runs' stage 1s."""
     weights, others = detector.weights, [Weights.load(other) for other in options.ensemble]
     for other in others:
         weights.settings.check_trunk(other.name, other.settings)

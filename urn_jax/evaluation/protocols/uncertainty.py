@@ -70,7 +70,7 @@ def _curves(pixels: PixelSample) -> tuple[np.ndarray, np.ndarray]:
 
 
 def assess(detector: Detector, samples: Sequence[Sample]) -> Assessment:
-    """Calibration is the final model's. The uncertainty is stage 1's, so the errors are too."""
+    """Measures the final model's calibration, and how well uncertainty finds stage 1's errors."""
     pixels, outcomes = _collect(detector, samples)
     summary = metrics.summarize(outcomes)
     about = {"samples": detector.weights.settings.sampling.samples, "images": len(samples)}
