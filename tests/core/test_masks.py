@@ -72,12 +72,13 @@ REVERSED = {
 SMALL = {
     "empty": marked(),
     "junction": marked(np.s_[:, 13:20]),
-    "junction at the edge": marked(np.s_[:, :7]),
+    "patch in a corner": marked(np.s_[:15, :20]),
     "cross": marked(np.s_[:, 13:20], np.s_[30:37]),
     "island": marked(np.s_[10:50, 15:60]),
     "pixel": marked(np.s_[8:10, 8:10]),
 }
 LARGE = {
+    "junction at the edge": marked(np.s_[:, :7]),
     "most lanes": marked(np.s_[:, 12:]),
     "inner lanes": marked(np.s_[:, 5:75]),
     "outer lanes": marked(np.s_[:, :15], np.s_[:, 65:]),
@@ -89,7 +90,11 @@ USUAL = BRIGHT | COLOUR_ON_DARK | COLOUR_ON_WHITE
 
 @pytest.mark.parametrize(
     ("savers", "masks"),
-    [(USUAL | REVERSED, SMALL), (USUAL, LARGE), (COLOUR_ON_DARK, {"ground": ~SMALL["island"]})],
+    [
+        (USUAL | REVERSED, SMALL),
+        (USUAL, LARGE),
+        (COLOUR_ON_DARK, {"ground": ~SMALL["island"], "all": marked(np.s_[:, 4:])}),
+    ],
     ids=["small", "large", "surrounding"],
 )
 def test_masks_mean_the_same_however_they_are_saved(tmp_path, savers, masks):
@@ -111,9 +116,10 @@ def test_every_class_is_marked(tmp_path, colours):
     np.testing.assert_array_equal(read_mask(tmp_path / "m.png"), classes > 0)
 
 
-def test_a_mask_that_could_mean_either_is_refused(tmp_path):
-    painted(BLACK, WHITE)(tmp_path / "m.png", marked(np.s_[20:, 40:]))
-    with pytest.raises(InputError, match=r"m\.png: one colour has 67%.*red on black"):
+@pytest.mark.parametrize(("black", "share"), [(np.s_[20:, 40:], "67%"), (np.s_[:, :4], "95%")])
+def test_a_mask_that_could_mean_either_is_refused(tmp_path, black, share):
+    painted(BLACK, WHITE)(tmp_path / "m.png", marked(black))
+    with pytest.raises(InputError, match=rf"m\.png: one colour has {share}.*red on black"):
         read_mask(tmp_path / "m.png")
 
 

@@ -17,7 +17,7 @@ Levels = UInt8[np.ndarray, "height width"]
 _FAINT = 32
 # The commonest level of a mask fills half of it, or a little less after JPEG or smoothing.
 _FLAT_SHARE = 0.25
-# No splice leaves less than a tenth of its host, unless it is framed by it.
+# A splice rarely leaves less than a tenth of its host, unless that frames it.
 _LARGEST_REGION = 0.9
 # A colour that holds all four corners and this much of the area is the ground.
 _MOSTLY = 2 / 3
@@ -74,15 +74,16 @@ def _is_ground(marks: Mask, bright_colour: bool) -> bool:
     area = marks.mean()
     border = np.concatenate([marks[0], marks[-1], marks[:, 0], marks[:, -1]]).mean()
     corners = marks[[0, 0, -1, -1], [0, -1, 0, -1]].sum()
-    if area > _LARGEST_REGION and border > 0.5:
+    nearly_all = area > _LARGEST_REGION and border > 0.5
+    if nearly_all and corners >= 3:
         return True
     if bright_colour:
         return False
     if border == 1 or (corners == 4 and area > _MOSTLY):
         return True
-    if corners >= 3 and area > 0.5:
+    if nearly_all or (corners >= 3 and area > 0.5):
         raise ValueError(
-            f"one colour has {area:.0%} of the mask and most of its corners, so it could be the "
+            f"one colour has {area:.0%} of the mask and most of its edge, so it could be the "
             "splice or the ground. Mark the splice in red on black"
         )
     return False
