@@ -53,7 +53,7 @@ def test_origins_may_cover_part_of_a_set(listed):
 @pytest.mark.parametrize(
     ("origins", "message"),
     [
-        ("image,paper\na.png,Li\nb.png,Wu", "none of its rows matches"),
+        ("image,paper\na.png,Li\nb.png,Wu\na.png,Wu", "none of its rows matches"),
         ("image,paper\n", "none of its rows matches"),
         ("image,paper\nimages/a.png,Li\nimage/B.jpg,Wu", r"line 3: .*B\.jpg.*b\.png has no row"),
         ("image,paper\nimages/a.png,Li\n./images/a.png,Wu", "line 3: line 2 gives"),

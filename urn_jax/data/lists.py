@@ -99,8 +99,9 @@ def _read_origins(path: Path) -> dict[Path, _Origin]:
         if not row.get("image"):
             continue
         origin = _Origin(row.get("paper", ""), row.get("panel", ""), line)
-        first = origins.setdefault(_absolute(_resolve(path.parent, row["image"])), origin)
-        if (first.paper, first.panel) != (origin.paper, origin.panel):
+        image = _absolute(_resolve(path.parent, row["image"]))
+        first = origins.setdefault(image, origin)
+        if (first.paper, first.panel) != (origin.paper, origin.panel) and image.exists():
             raise InputError(f"{path}, line {line}: line {first.line} gives {row['image']} too")
     return origins
 
