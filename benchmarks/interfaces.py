@@ -131,7 +131,7 @@ def report() -> None:
     from urn_jax.detector.weights import Weights
     from urn_jax.documents.inputs import Inputs
     from urn_jax.documents.pages import Figure
-    from urn_jax.panels.split import Panel
+    from urn_jax.panels.finder import Panel
     from urn_jax.report.detection import DetectionReport
     from urn_jax.report.folder import PAGE, writing
     from urn_jax.screening.pages import SplitFigure

@@ -1,144 +1,114 @@
-"""Scores the panel splitter against labelled boxes, or trains its classifier of kinds.
+"""Scores the panel finder.
 
-    python -m benchmarks.panels score FIGURES benchmarks/labels/test_blots.csv
-    python -m benchmarks.panels train FIGURES benchmarks/labels/train_panels.csv \\
-        [--blots FOLDER] [--photos FOLDER]
-    python -m benchmarks.panels cut FIGURES benchmarks/labels/train_panels.csv --out FOLDER
+    python -m benchmarks.panels figures FIGURES benchmarks/labels/test.csv [--sheets FOLDER]
+    python -m benchmarks.panels whole FOLDER... [--match GLOB]
 
-FIGURES has a sub-folder for each paper. `cut` writes the blots out as sources for the forge.
+`figures` compares with labelled boxes. `whole` is for images that are each one blot or gel.
 """
 
 import argparse
 import collections
-import csv
+import statistics
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-import safetensors.numpy
-from sklearn.metrics import confusion_matrix
-from sklearn.model_selection import GroupKFold
-from sklearn.neural_network import MLPClassifier
+import cv2
 
+from tools.panels.labels import UNSURE, Boxes, read_labels
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Pixels, encode_png, image_files, read_image
-from urn_jax.data.degradations import to_uint8
-from urn_jax.data.forge import Forge, Library, publication
-from urn_jax.data.forge.tools import log_uniform
-from urn_jax.panels import kinds
-from urn_jax.panels.split import Panel, split
+from urn_jax.panels.finder import SHIPPED, Layout, Panel, find_panels, is_blot
+from urn_jax.runtime import tune_process
 
-COPIES = 4
-MEMBERS = 5
+IOU = 0.7
+_COLOURS = {"blot": (255, 0, 0), "micrograph": (0, 200, 0), "photograph": (255, 0, 255)}
 
-
-def labelled(args: argparse.Namespace) -> Iterator[tuple[Path, Pixels, list[Panel]]]:
-    panels = collections.defaultdict(list)
-    with open(args.labels, newline="", encoding="utf-8") as file:
-        for row in csv.DictReader(file):
-            box = Box(*(int(row[key]) for key in Box._fields))
-            panels[args.figures / row["figure"]].append(Panel(box, row.get("kind", "blot")))
-    for path in image_files(args.figures):
-        yield path, read_image(path), panels[path]
+Outcomes = Iterator[tuple[str, bool]]
 
 
-def score(args: argparse.Namespace) -> None:
-    found, are_blots = [], []
-    for _, figure, panels in labelled(args):
-        truth = [panel.box for panel in panels if panel.kind == "blot"]
-        said = [panel.box for panel in split(figure) if panel.kind == "blot"]
-        found += [any(box.iou(other) >= 0.7 for other in said) for box in truth]
-        are_blots += [sum((box & other).area for other in truth) >= box.area / 2 for box in said]
-    print(f"Blots found at IoU 0.7: {sum(found)} of {len(found)} ({np.mean(found):.1%})")
-    print(
-        f"Scored and truly a blot: {sum(are_blots)} of {len(are_blots)} ({np.mean(are_blots):.1%})"
-    )
+def against_labels(truth: Boxes, panels: list[Panel]) -> Outcomes:
+    """One outcome for each labelled and each found panel, under the name of its measure.
+
+    A panel counts as found only if blots are told from the rest, since only blots are scored for
+    splices. A found panel is right if half of it lies on labelled panels of that sort.
+    """
+    for box, kind in (label for label in truth if label[1] != UNSURE):
+        said = [panel.kind for panel in panels if box.iou(panel.box) >= IOU]
+        found = any((name == "blot") == (kind == "blot") for name in said)
+        yield f"Found: {kind}", found
+        if kind != "blot":
+            yield "Found: all but blots", found
+            yield f"Found and named exactly: {kind}", kind in said
+    for box, kind in panels:
+        if sum((box & other).area for other, name in truth if name == UNSURE) < box.area / 2:
+            alike = (other for other, name in truth if (name == "blot") == (kind == "blot"))
+            right = sum((box & other).area for other in alike) >= box.area / 2
+            yield f"Right: {'blots' if kind == 'blot' else 'other panels'}", right
 
 
-def cut(args: argparse.Namespace) -> None:
-    for path, figure, panels in labelled(args):
-        for number, (box, kind) in enumerate(panels):
-            if kind == "blot" and box.width >= 50 and box.height >= 18:
-                target = args.out / path.parent.name / f"{path.stem}-{number}.png"
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(encode_png(box.grown(-1, -1).of(figure)))
+def outlined(figure: Pixels, layout: Layout) -> Pixels:
+    """Flow plots are blue, and unclaimed parts orange."""
+    figure, line = figure.copy(), 1 + max(figure.shape) // 500
+    for box, kind in layout.panels:
+        cv2.rectangle(figure, box[:2], box[2:], _COLOURS.get(kind, (0, 120, 255)), line)
+    for box in layout.unclaimed:
+        cv2.rectangle(figure, box[:2], box[2:], (255, 160, 0), line)
+    return figure
 
 
-def republished(rng: np.random.Generator, pixels: Pixels) -> Pixels:
-    scale = min(log_uniform(rng, 0.6, 3.5), 800 / max(pixels.shape))
-    height, width = (max(round(scale * side), 10) for side in pixels.shape[:2])
-    if rng.random() < 0.3:
-        grain = rng.normal(0, log_uniform(rng, 1, 6), pixels.shape[:2])
-        pixels = to_uint8(pixels + grain[..., None])
-    pixels = publication.resample(rng, np.ascontiguousarray(pixels), (height, width))
-    if rng.random() < 0.3:
-        pixels = pixels.mean(-1, keepdims=True).astype(np.uint8).repeat(3, -1)
-    return publication.compress(rng, pixels)[0] if rng.random() < 0.6 else pixels
+def figures(args: argparse.Namespace) -> Outcomes:
+    seconds = []
+    for path, truth in read_labels(args.figures, args.labels):
+        figure, start = read_image(path), time.perf_counter()
+        layout = find_panels(figure, args.weights)
+        seconds.append(time.perf_counter() - start)
+        yield from against_labels(truth, layout.panels)
+        listed = [*(panel.box for panel in layout.panels), *layout.unclaimed]
+        for box in (box for box, kind in truth if kind != UNSURE):
+            shown = sum((box & other).area for other in listed)
+            yield "Half in panels or in unclaimed parts", shown >= box.area / 2
+        if args.sheets:
+            args.sheets.mkdir(parents=True, exist_ok=True)
+            target = args.sheets / f"{path.parent.name}-{path.stem}.png"
+            target.write_bytes(encode_png(outlined(figure, layout)))
+    print(f"Median time for a figure: {statistics.median(seconds):.2f} s")
 
 
-def examples(args: argparse.Namespace) -> Iterator[tuple[Pixels, str, str, bool]]:
-    """Each picture, its kind, its paper, and whether it is a labelled panel as published."""
-    rng = np.random.default_rng(0)
-    for path, figure, panels in labelled(args):
-        for box, kind in panels:
-            yield box.of(figure), kind, path.parent.name, True
-            for _ in range(COPIES if kind != "graphic" else COPIES // 2):
-                yield republished(rng, box.of(figure)), kind, path.parent.name, False
-    for kind, library in (
-        ("blot", Library.from_folders(args.blots)),
-        ("photo", Library.from_folders((), args.photos)),
-    ):
-        forge = Forge(library, drawn=0.3 * (kind == "blot"))
-        for _ in range(3 * len(library.files) + 200 * bool(library.files)):
-            made = forge.draw(rng)
-            image = made.example.image
-            yield republished(rng, image) if rng.random() < 0.5 else image, kind, made.paper, False
-
-
-def fit(described: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-    """Several networks as one wide one, with the standardisation folded in."""
-    mean, deviation = described.mean(0), described.std(0)
-    members = [
-        MLPClassifier((48,), alpha=0.3, max_iter=120, random_state=seed).fit(
-            (described - mean) / deviation, labels
-        )
-        for seed in range(MEMBERS)
-    ]
-    hidden = np.hstack([m.coefs_[0] for m in members]) / deviation[:, None]
-    layers = {
-        "hidden": hidden,
-        "hidden_bias": np.hstack([m.intercepts_[0] for m in members]) - mean @ hidden,
-        "out": np.vstack([m.coefs_[1] for m in members]) / MEMBERS,
-        "out_bias": np.mean([m.intercepts_[1] for m in members], 0),
-    }
-    return {name: np.ascontiguousarray(array, np.float32) for name, array in layers.items()}
-
-
-def train(args: argparse.Namespace) -> None:
-    rows = [
-        (kinds.describe(x), kinds.KINDS.index(kind), *rest) for x, kind, *rest in examples(args)
-    ]
-    described, labels, papers, real = map(np.array, zip(*rows, strict=True))
-    held_out = np.zeros_like(labels)
-    for known, new in GroupKFold(4).split(described, labels, papers):
-        layers = fit(described[known], labels[known])
-        held_out[new] = kinds.probabilities(described[new], layers).argmax(-1)
-    print(f"On papers held out. Rows are labels, columns are answers: {', '.join(kinds.KINDS)}")
-    print(confusion_matrix(labels[real], held_out[real]))
-    safetensors.numpy.save_file(fit(described, labels), kinds.CLASSIFIER)
+def whole(args: argparse.Namespace) -> Outcomes:
+    for path in (p for folder in args.folders for p in image_files(folder) if p.match(args.match)):
+        image = read_image(path)
+        panels, frame = find_panels(image, args.weights).panels, Box.around(image)
+        blots = [panel.box for panel in panels if panel.kind == "blot"]
+        yield "One blot, whole", len(panels) == len(blots) == 1 and blots[0].iou(frame) >= IOU
+        rest = sum(panel.box.area for panel in panels if panel.kind != "blot")
+        yield "Taken as a gel", sum(box.area for box in blots) > max(rest, frame.area / 4)
+        yield "A blot, by `is_blot`", is_blot(image, args.weights)
 
 
 def main() -> None:
-    tasks = {"score": score, "train": train, "cut": cut}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=tasks)
-    parser.add_argument("figures", type=Path)
-    parser.add_argument("labels", type=Path)
-    parser.add_argument("--blots", action="append", default=[])
-    parser.add_argument("--photos", action="append", default=[])
-    parser.add_argument("--out", type=Path)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--weights", type=Path, default=SHIPPED)
+    tasks = parser.add_subparsers(required=True)
+    task = tasks.add_parser("figures")
+    task.add_argument("figures", type=Path)
+    task.add_argument("labels", type=Path)
+    task.add_argument("--sheets", type=Path, help="write each figure here, with its boxes")
+    task.set_defaults(run=figures)
+    task = tasks.add_parser("whole")
+    task.add_argument("folders", type=Path, nargs="+")
+    task.add_argument("--match", default="*", help="only files with such names")
+    task.set_defaults(run=whole)
     args = parser.parse_args()
-    tasks[args.task](args)
+
+    tune_process()
+    measures = collections.defaultdict(list)
+    for name, outcome in args.run(args):
+        measures[name].append(outcome)
+    for name, outcomes in sorted(measures.items()):
+        print(f"{name}: {sum(outcomes)} of {len(outcomes)} ({sum(outcomes) / len(outcomes):.1%})")
 
 
 if __name__ == "__main__":

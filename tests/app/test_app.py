@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from tests.app.client import ask
 from tests.browser import PATIENCE, chromium, needs_chromium, new_page
 from tools.fixtures.manuscripts import Pdf, blot, figure, png, spliced
+from urn_jax.panels.finder import Layout
 from urn_jax.screening import pages
 from urn_jax.screening.checks.splice import SpliceCheck
 
@@ -135,7 +136,7 @@ def test_a_box_drawn_during_an_update_starts_it_again(start, monkeypatch):
 
 def test_a_drawn_box_is_checked_and_can_be_corrected(visit, monkeypatch):
     pixels, (box,) = figure([spliced(3)])
-    monkeypatch.setattr(pages, "split", lambda pixels: [])
+    monkeypatch.setattr(pages, "find_panels", lambda pixels: Layout([], []))
 
     def drag(start, end):
         place = page.locator("#drawing .boxes").bounding_box()

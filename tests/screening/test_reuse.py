@@ -17,7 +17,7 @@ from urn_jax.core.boxes import Box
 from urn_jax.data.degradations import jpeg
 from urn_jax.documents.geometry import onto
 from urn_jax.documents.pages import Figure, Page
-from urn_jax.panels.split import Panel
+from urn_jax.panels.finder import Panel
 from urn_jax.screening.check import Setup
 from urn_jax.screening.checks.reuse import ReuseCheck
 from urn_jax.screening.pages import SplitFigure, SplitPage

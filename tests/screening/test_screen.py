@@ -14,7 +14,7 @@ from urn_jax.detector.calibration import Calibration
 from urn_jax.documents.geometry import onto
 from urn_jax.documents.inputs import Inputs
 from urn_jax.documents.pages import Figure, Page
-from urn_jax.panels.split import Panel
+from urn_jax.panels.finder import Panel
 from urn_jax.report import depictions
 from urn_jax.report.detection import DetectionReport
 from urn_jax.report.folder import writing

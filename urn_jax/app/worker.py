@@ -15,7 +15,7 @@ from urn_jax.app.jobs import DONE, RUNNING, STOPPED, WAITING, Drawn, Job
 from urn_jax.core.errors import InputError, UrnError
 from urn_jax.detector.detector import Detector
 from urn_jax.documents.inputs import Inputs
-from urn_jax.panels.split import Panel
+from urn_jax.panels.finder import Panel
 from urn_jax.report.detection import DetectionReport
 from urn_jax.report.folder import writing
 from urn_jax.screening.checks.splice import SpliceCheck

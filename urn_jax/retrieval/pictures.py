@@ -10,7 +10,7 @@ from urn_jax.core.boxes import Box
 from urn_jax.core.images import Pixels
 from urn_jax.documents.figures import is_document, read_pages
 from urn_jax.matching.descriptors import BLOCK
-from urn_jax.panels.split import split
+from urn_jax.panels.finder import find_panels
 
 # A range of fewer grey levels is rounding noise.
 _FLAT = 3
@@ -45,7 +45,9 @@ def pictures_in(path: str) -> Iterator[Picture]:
     for page in read_pages(path):
         for number, figure in enumerate(page.figures, number + 1):  # noqa: B020
             whole = Box.around(figure.pixels)
-            boxes = [panel.box for panel in split(figure.pixels)] if is_document(path) else [whole]
+            boxes = [whole]
+            if is_document(path):
+                boxes = [panel.box for panel in find_panels(figure.pixels).panels]
             for box in boxes:
                 yield Picture(Origin(path, page.number, number, box), box.of(figure.pixels))
 

@@ -11,7 +11,7 @@ from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.matching import profiles
 from urn_jax.matching.evidence import Evidence
-from urn_jax.panels.kinds import is_blot
+from urn_jax.panels.finder import is_blot
 
 # Parts with a gap narrower than this square are one.
 _GAP = np.ones((7, 7), np.uint8)

@@ -11,7 +11,7 @@ from urn_jax.core.images import Pixels
 from urn_jax.documents.figures import is_document, read_pages
 from urn_jax.documents.geometry import Rect
 from urn_jax.documents.pages import Figure, Page
-from urn_jax.panels.split import Panel, split
+from urn_jax.panels.finder import Layout, Panel, find_panels
 from urn_jax.screening.findings import Location
 
 # A box that a user draws takes the place of one with which it shares this much of the smaller.
@@ -91,8 +91,9 @@ def split_pages(
     def split_figure(page: Page, number: int, source: Figure) -> SplitFigure:
         if file and not is_document(file):
             source = dataclasses.replace(source, label=path)
-        panels = [Panel(Box.around(source.pixels), "blot")] if as_panel else split(source.pixels)
-        figure = SplitFigure(path, page.number, number, source, panels)
+        whole = Layout([Panel(Box.around(source.pixels), "blot")], [])
+        layout = whole if as_panel else find_panels(source.pixels)
+        figure = SplitFigure(path, page.number, number, source, *layout)
         return functools.reduce(SplitFigure.with_panel, (drawn or {}).get(number, ()), figure)
 
     numbers = itertools.count(1)

@@ -9,7 +9,7 @@ import numpy as np
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.documents import collages
-from urn_jax.panels.split import split
+from urn_jax.panels.finder import find_panels
 from urn_jax.screening import declared
 from urn_jax.screening.check import Check
 from urn_jax.screening.checks.splice import objection
@@ -73,7 +73,7 @@ def _contacts(page: SplitPage) -> Iterator[SeparatePieces]:
     for group in collages.touching(page.source.figures):
         source, owners, replaced = collages.collage(group)
         whole = dataclasses.replace(by_source[group[0]], source=source)
-        for box in (panel.box for panel in split(source.pixels) if panel.kind == "blot"):
+        for box in (box for box, kind in find_panels(source.pixels).panels if kind == "blot"):
             numbers = box.of(owners).astype(np.float32)
             line = cv2.morphologyEx(numbers, cv2.MORPH_GRADIENT, _SQUARE) > 0
             line &= cv2.erode(numbers, _SQUARE) > 0

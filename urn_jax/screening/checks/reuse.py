@@ -17,7 +17,7 @@ from urn_jax.documents.figures import is_document
 from urn_jax.matching.exhibits import Description, Exhibit
 from urn_jax.matching.pairs import match
 from urn_jax.matching.shortlist import shortlist
-from urn_jax.panels.split import Panel
+from urn_jax.panels.finder import Panel
 from urn_jax.retrieval.archive import Archive
 from urn_jax.retrieval.index.reader import Index
 from urn_jax.screening.check import Check, Setup

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.detector.detector import Prediction
 from urn_jax.documents.overlays import NOT_SHOWN
-from urn_jax.panels.split import Panel
+from urn_jax.panels.finder import Panel
 from urn_jax.screening import declared
 from urn_jax.screening.check import Check
 from urn_jax.screening.findings import Finding, NotScreened, Observation, Outcome, ScoredPanel

@@ -1,0 +1,71 @@
+"""The composer's labels, the benchmark's arithmetic, and the files that hold labels and weights."""
+
+import itertools
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.panels import against_labels
+from tools.fixtures.manuscripts import blot, figure
+from tools.panels.composer import compose_figure, compose_files
+from tools.panels.examples import examples
+from tools.panels.labels import read_labels
+from tools.panels.stock import gather
+from urn_jax.core.boxes import Box
+from urn_jax.panels.canvas import KINDS
+from urn_jax.panels.finder import SHIPPED, Panel
+from urn_jax.panels.weights import load_variables, save_variables
+
+LABELS = Path(__file__).parents[2] / "benchmarks" / "labels"
+
+
+@pytest.fixture(scope="module")
+def stock(tmp_path_factory):
+    root = tmp_path_factory.mktemp("figures")
+    page, boxes = figure([blot(0), blot(1)])
+    cv2.imwrite(root / "a.png", page)
+    rows = [f"a.png,{','.join(map(str, box))},blot" for box in boxes]
+    (root / "labels.csv").write_text("\n".join(["figure,x0,y0,x1,y1,kind", *rows]))
+    return gather(np.random.default_rng(0), read_labels(root, root / "labels.csv"), {}, plenty=0)
+
+
+@pytest.mark.parametrize("compose", [compose_figure, compose_files])
+def test_composed_panels_lie_on_the_page_and_apart(compose, stock, rng):
+    pages = [compose(rng, stock) for _ in range(20)]
+    assert {kind for page in pages for kind in page.kinds} == set(KINDS)
+    for page in pages:
+        boxes = [Box(*map(round, box)) for box in page.boxes]
+        assert all(box.area and box & Box.around(page.pixels) == box for box in boxes)
+        assert all(box.of(page.pixels)[..., 3].all() for box in boxes)
+        assert not any((a & b).area for a, b in itertools.combinations(boxes, 2))
+
+
+def test_targets_follow_a_real_figure_through_zooms_and_flips(stock, rng, monkeypatch):
+    monkeypatch.setattr("tools.panels.examples._REAL_SHARE", 1)
+    for example in itertools.islice(examples(rng, stock), 20):
+        under_cores = example.canvas[::2, ::2][example.core > 0.5].astype(int)
+        assert (under_cores[:, :3] < 250).all(), "the page is white, and the blots are not"
+        assert (np.ptp(under_cores[:, :3], axis=1) < 20).all(), "the bars are blue"
+
+
+def test_the_benchmark_counts_misses_and_false_panels():
+    a, b, c, d = (Box(20 * i, 0, 20 * i + 10, 10) for i in range(4))
+    truth = [(a, "blot"), (b, "blot"), (c, "photograph"), (d, "unsure")]
+    said = [Panel(a, "blot"), Panel(b._replace(y1=6), "blot"), Panel(c, "blot"), Panel(d, "blot")]
+    outcomes = list(against_labels(truth, said))
+    assert [ok for name, ok in outcomes if name == "Found: blot"] == [True, False]
+    assert [ok for name, ok in outcomes if name == "Found: photograph"] == [False]
+    assert [ok for name, ok in outcomes if name == "Right: blots"] == [True, True, False]
+
+
+def test_no_paper_has_two_roles():
+    roles = [{figure.paper for figure in read_labels(Path(), path)} for path in LABELS.iterdir()]
+    assert len(roles) == 3
+    assert not any(a & b for a, b in itertools.combinations(roles, 2))
+
+
+def test_weights_are_saved_as_they_were_loaded(tmp_path):
+    save_variables(load_variables(SHIPPED), tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == SHIPPED.read_bytes()
