@@ -16,7 +16,9 @@ export const served =
  */
 export async function request(method, address, content) {
   const body = content instanceof Blob ? content : JSON.stringify(content);
-  const answer = await fetch(address, { method, body }).catch(() => {
+  // A decision still arrives if the page is left at once. Browsers allow that for small bodies.
+  const keepalive = typeof body === "string" && body.length < 10_000;
+  const answer = await fetch(address, { method, body, keepalive }).catch(() => {
     throw new Error("urn app is not running. Start it again, and use the page that it opens.");
   });
   if (!answer.ok) throw new Error(await answer.text());
