@@ -20,8 +20,8 @@ from PIL import Image
 
 from tools.fixtures.manuscripts import Pdf, blot, figure
 from tools.fixtures.photos import photo
-from urn_jax.cli.evaluate import PROTOCOLS
 from urn_jax.data.degradations import jpeg
+from urn_jax.evaluation.protocols import NAMES
 
 
 def command(label: str, *words: str, warm: bool = True) -> None:
@@ -70,7 +70,7 @@ def first_step() -> None:
 def protocols() -> None:
     """With the weights in the package, on 480 test images."""
     command("urn forge, 1,600 images", "forge", "--out=blots", "--count=1600", warm=False)
-    for name in PROTOCOLS:
+    for name in NAMES:
         words = f"--protocol={name}", "--config.data.root=blots", "--out=results"
         command(f"urn evaluate, {name}", "evaluate", *words, warm=False)
 

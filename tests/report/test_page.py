@@ -35,7 +35,7 @@ def pictures_in(html):
 
 
 def green(picture):
-    return np.median(picture[..., 1] - picture[..., 0]) > 3
+    return np.mean(picture[..., 1] - picture[..., ::2].max(-1) > 5) > 0.02
 
 
 def printed(page):
