@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 from collections.abc import Iterator
 
 import cv2
@@ -24,6 +25,8 @@ _STEP = 5  # Where a paragraph's edge moves this far, it is flowing around somet
 
 _LETTERING, _FEW_LINES = 40, 8  # So few characters in so many lines are no running text.
 _MARGIN_NOTE = 150  # A note such as "Downloaded from …" has fewer characters, and may run sideways.
+
+_HEAD = re.compile(r"fig(?:ure|\.)(?=S?\d)", re.IGNORECASE)
 
 _SKETCH_SIDE = 600  # The ink is looked at in pixels of about a point and a half.
 _INK_LEVEL = 225  # A tint behind a figure and its caption is lighter.
@@ -125,6 +128,8 @@ def _lines(characters: str, boxes: np.ndarray, spaced: np.ndarray) -> Iterator[T
     )
     # The letters of a ligature share one box, so a gap may be a little below nothing.
     follows = sideways | (level & (np.abs(gaps) <= _COLUMN_GAP))
+    for head in _HEAD.finditer(characters):  # A narrow caption's first line may be stretched.
+        follows[head.end() - 1] |= level[head.end() - 1]
     starts = [0, *(np.flatnonzero(~follows) + 1).tolist()]
     for start, stop in itertools.pairwise([*starts, len(boxes)] if len(boxes) else []):
         if stop - start > 1 and gaps[start] > _LETTER_GAP:
