@@ -11,6 +11,7 @@ from tools.fixtures.manuscripts import float_in_word, png
 from urn_jax.core.boxes import Box
 from urn_jax.core.errors import InputError
 from urn_jax.documents import limits
+from urn_jax.documents.collages import touching
 from urn_jax.documents.figures import read_pages
 
 
@@ -85,6 +86,16 @@ def test_no_picture_of_a_word_file_goes_unmentioned(pixels, tmp_path):
     *pages, rest = read_pages(str(tmp_path / "a.docx"))
     assert [[len(f.pixels) for f in page.figures] for page in pages] == [[20], [30], [60]]
     assert ["deleted or unused" in part.reason for part in rest.unreadable] == [True]
+
+
+def test_pictures_in_one_line_are_neither_strips_nor_touching(pixels, tmp_path):
+    document = docx.Document()
+    run = document.add_paragraph().add_run()
+    for picture in (pixels, 255 - pixels):
+        run.add_picture(png(picture), Pt(150))
+    document.save(tmp_path / "a.docx")
+    (page,) = read_pages(str(tmp_path / "a.docx"))
+    assert (len(page.figures), touching(page.figures)) == (2, [])
 
 
 def test_no_picture_of_a_deck_goes_unmentioned(pixels, tmp_path):

@@ -137,6 +137,18 @@ def test_a_picture_that_is_not_shown_is_listed(pdf, pixels, tmp_path, way):
     assert ["not shown" in part.reason for part in page.unreadable] == [True]
 
 
+def test_a_texture_is_read_once_however_fine(pdf, pixels, tmp_path):
+    cell = {
+        "BBox": [50, 720, 100, 750],
+        "XStep": 1e-3,
+        "YStep": 1e-3,
+        "Matrix": [0.01, 0, 0, 0.01, 0, 0],
+    }
+    pdf.page(f"{pdf.pattern(pdf.image(pixels), **cell)} 0 0 60 80 re f")
+    (page,) = read_pages(pdf.save(tmp_path / "a.pdf"))
+    assert len(page.figures) + len(page.unreadable) == 1
+
+
 def test_what_cannot_be_followed_is_listed(pdf, pixels, tmp_path):
     pdf.page(functools.reduce(lambda inner, _: pdf.form(inner), range(70), pdf.image(pixels)))
     pdf.file.attachments["scan.tif"] = b"II*"

@@ -12,6 +12,9 @@ from urn_jax.documents.pages import Figure
 
 # Where strips are thinner, every edge in the figure lies at a join, and joins say nothing.
 _THINNEST_STRIP = 24
+_SAME_PITCH = 0.02  # The strips of one picture differ by less, from rounding their places.
+_REPEATED_ROWS = 2.5  # Some writers start each strip a row or two early, so that no gap shows.
+_SIDE_BY_SIDE = 64  # Only this many pictures are followed at once, which keeps the search linear.
 
 
 def _pitch(piece: Figure, axis: int) -> float:
@@ -27,14 +30,16 @@ def _follows(first: Figure, second: Figure, axis: int) -> bool:
     slack = max(HAIRLINE, 1.01 * pitch)
     thinner = min(first.pixels.shape[axis], second.pixels.shape[axis])
     return (
-        abs(_pitch(second, axis) - pitch) * thinner <= max(0.02 * pitch * thinner, HAIRLINE)
+        abs(_pitch(second, axis) - pitch) * thinner <= max(_SAME_PITCH * pitch * thinner, HAIRLINE)
         and max(abs(a[axis] - b[axis]), abs(a[axis + 2] - b[axis + 2])) <= slack
-        and -2.5 * slack <= b[1 - axis] - a[3 - axis] <= slack
+        and -_REPEATED_ROWS * slack <= b[1 - axis] - a[3 - axis] <= slack
         and b[1 - axis] > a[1 - axis]
     )
 
 
 def _chains(pieces: Mapping[int, Figure], numbers: list[int], axis: int) -> Iterator[list[int]]:
+    """The numbers of the pieces, in runs of which each follows the last along `axis`."""
+
     def breadth(i: int) -> int:
         return int(pieces[i].pixels.shape[1 - axis])
 
@@ -44,7 +49,9 @@ def _chains(pieces: Mapping[int, Figure], numbers: list[int], axis: int) -> Iter
     for _, alike in itertools.groupby(sorted(numbers, key=breadth), breadth):
         chains: list[list[int]] = []
         for i in sorted(alike, key=start):
-            before = (c for c in chains[:-65:-1] if _follows(pieces[c[-1]], pieces[i], axis))
+            before = (
+                c for c in chains[-_SIDE_BY_SIDE:][::-1] if _follows(pieces[c[-1]], pieces[i], axis)
+            )
             if chain := next(before, None):
                 chain.append(i)
             else:

@@ -10,7 +10,7 @@ from urn_jax.core.errors import InputError
 from urn_jax.documents import limits
 from urn_jax.documents.pages import Figure, Page
 
-DOCUMENT_SUFFIXES = (".pdf", ".docx", ".pptx")
+DOCUMENT_SUFFIXES = (".pdf", ".docx", ".docm", ".pptx", ".pptm", ".ppsx")
 SUFFIXES = (*DOCUMENT_SUFFIXES, *images.SUFFIXES)
 
 
@@ -48,7 +48,10 @@ def page_picture(
 
 
 def read_pages(path: str) -> Iterator[Page]:
-    """Raises an `InputError` that names the file and the cause, perhaps after some pages."""
+    """Each page, slide or frame of a file.
+
+    Raises an `InputError` that names the file and the cause, perhaps after some pages.
+    """
     if not is_document(path):
         for frame, pixels in enumerate(images.read_frames(path, limit=limits.MAX_PAGES), 1):
             yield Page(frame, [Figure(pixels, label=Path(path).name)], [])

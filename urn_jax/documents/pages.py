@@ -1,6 +1,7 @@
 """What the readers yield: pages, the figures on them, and what the page does to those."""
 
 import dataclasses
+import functools
 from typing import NamedTuple
 
 import cv2
@@ -57,7 +58,7 @@ class Figure:
     label: str | None = None
     letters: tuple[Letter, ...] = ()
 
-    @property
+    @functools.cached_property
     def place(self) -> Rect | None:
         return None if self.frame is None else bounds(self.frame)
 

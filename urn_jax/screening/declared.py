@@ -24,7 +24,11 @@ def crossing(joins: Sequence[Box], panel: Box, margin: int) -> Iterator[tuple[in
     """The axis of each join that is more than `margin` inside a panel, and its place along it."""
     for join in joins:
         axis, at = (0, join.y0 - panel.y0) if join.width else (1, join.x0 - panel.x0)
-        if margin < at < (panel.height, panel.width)[axis] - margin:
+        shared = join & panel
+        if (
+            max(shared.width, shared.height) > 0
+            and margin < at < (panel.height, panel.width)[axis] - margin
+        ):
             yield axis, at
 
 

@@ -23,11 +23,17 @@ _SHAPES = ("sp", "cxnSp", "wsp", "pic", "graphicFrame")
 
 
 class Item(NamedTuple):
-    """A picture's fill, or a shape. `frame` maps its unit square to the page, if that is known."""
+    """A picture's fill, or a shape.
+
+    Attributes:
+        frame: From its unit square to the page, if that is known.
+        in_line: Whether it is set like a letter in a line of text, and so is no strip of another.
+    """
 
     element: Element
     frame: Matrix | None
     hidden: bool
+    in_line: bool = False
 
     @property
     def is_picture(self) -> bool:

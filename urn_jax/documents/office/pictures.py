@@ -5,20 +5,20 @@ import functools
 import posixpath
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-import cv2
 import numpy as np
 
 from urn_jax.core import images
 from urn_jax.core.errors import InputError
 from urn_jax.documents import limits, overlays
 from urn_jax.documents.assembly import join_strips
-from urn_jax.documents.geometry import CORNERS, Matrix, bounds, onto, overlaps, placed
+from urn_jax.documents.geometry import CORNERS, bounds, placed
 from urn_jax.documents.office import drawings, shapes
 from urn_jax.documents.office.drawings import Item
 from urn_jax.documents.office.package import Package, Part, references, tag
-from urn_jax.documents.pages import OPAQUE, Figure, Overlay, Page, Unreadable
+from urn_jax.documents.office.showing import overlaid
+from urn_jax.documents.pages import Figure, Page, Unreadable
 
 _VECTOR_FORMATS = (".emf", ".wmf", ".emz", ".wmz", ".svg", ".eps", ".pdf", ".pct", ".pict")
 _HIDDEN = overlays.NOT_SHOWN.format("it is hidden, cropped away or off the slide")
@@ -66,8 +66,10 @@ class Pictures:
                 [over_black.pixels, overlays.opacity(over_black.pixels, pieces[turn].pixels)]
             )
 
-        figures = join_strips(list(pieces.values()))
-        return Page(number, [_overlaid(f, drawn, pieces, layer) for f in figures], unreadable)
+        figures = join_strips([piece for turn, piece in pieces.items() if not items[turn].in_line])
+        figures += [piece for turn, piece in pieces.items() if items[turn].in_line]
+        figures.sort(key=lambda figure: min(figure.turns))
+        return Page(number, overlaid(figures, drawn, pieces, layer), unreadable)
 
     def pass_over_alternatives(self, part: Part) -> None:
         """Counts as met the other forms of a picture, such as its SVG or an older fallback."""
@@ -124,50 +126,3 @@ class Pictures:
         if (shown := placed(pixels, whole, [to_page @ CORNERS])) is None:
             return _HIDDEN
         return Figure(shown[0], None if item.frame is None else shown[1])
-
-
-def _overlaid(
-    figure: Figure,
-    drawn: dict[int, shapes.Shape],
-    pieces: dict[int, Figure],
-    layer: Callable[[int], np.ndarray],
-) -> Figure:
-    """The figure, with what is painted after it. `layer` gives a piece as RGBA, by its turn."""
-    if (frame := figure.frame) is None:
-        return figure
-    if overlays.is_plain(figure):
-        return dataclasses.replace(figure, is_drawing=True)
-    place = bounds(frame)
-    places = {turn: shape.place for turn, shape in drawn.items()}
-    places |= {turn: piece.place for turn, piece in pieces.items() if piece.place}
-    met = [turn for turn in sorted(places) if overlaps(np.array(places[turn]), place).min() > 0]
-    if min(pieces.keys() & met, default=figure.turns[0]) < min(figure.turns):
-        # Only over another picture does it matter, and finding out takes a second decoding.
-        is_clear = overlays.is_mostly_clear(layer(figure.turns[0])[..., 3])
-        figure = dataclasses.replace(figure, is_drawing=is_clear)
-    if not (later := [turn for turn in met if turn > max(figure.turns)]):
-        return figure
-    size, scale = overlays.resolution(figure)
-    to_plane = onto((0, 0, *size)) @ np.linalg.inv(frame)
-    plane, absent = np.zeros((*size[::-1], 4), np.uint8), np.zeros(size[::-1], bool)
-    for turn in later:
-        if turn in drawn:
-            shapes.paint(plane, drawn[turn], to_plane, scale)
-            continue
-        warped = _warped(layer(turn), to_plane @ pieces[turn].frame, size)
-        if overlays.is_plain(pieces[turn]) or overlays.is_mostly_clear(layer(turn)[..., 3]):
-            clear = cv2.merge([255 - warped[..., 3]] * 4)
-            plane = cv2.add(cv2.multiply(plane, clear, scale=1 / 255), warped)
-        else:
-            absent |= warped[..., 3] >= OPAQUE
-    overlay = Overlay(plane[..., :3].copy(), plane[..., 3].copy(), absent, scale)
-    return dataclasses.replace(figure, overlay=overlay)
-
-
-def _warped(layer: np.ndarray, to_plane: Matrix, size: tuple[int, int]) -> np.ndarray:
-    """A picture on a clear plane. `to_plane` starts from its unit square."""
-    height, width = layer.shape[:2]
-    # OpenCV puts whole numbers at the centres of pixels.
-    from_pixels = np.linalg.inv(onto((-0.5, -0.5, width - 0.5, height - 0.5)))
-    matrix = onto((-0.5, -0.5, 0.5, 0.5)) @ to_plane @ from_pixels
-    return cv2.warpAffine(layer, matrix[:2], size, flags=cv2.INTER_NEAREST)

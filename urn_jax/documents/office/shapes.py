@@ -34,7 +34,8 @@ _DRAWN_AS = {
     **dict.fromkeys(("flowChartProcess", "flowChartAlternateProcess", "plaque", "bevel"), "rect"),
     **dict.fromkeys(("flowChartTerminator", "parallelogram", "trapezoid"), "rect"),
 }
-_SUBPIXEL_BITS = 4
+_SUBPIXEL_BITS = 4  # OpenCV takes corners in fixed point.
+_FAR = 20_000  # It walks every row of a shape, so corners are kept within this many pixels.
 
 
 class Shape(NamedTuple):
@@ -77,9 +78,9 @@ def paint(plane: np.ndarray, shape: Shape, to_plane: Matrix, scale: float) -> No
     Args:
         scale: The plane's pixels to a point.
     """
-    thickness, size = max(round(shape.width * scale), 1), plane.shape[1::-1]
+    thickness, size = min(max(round(shape.width * scale), 1), _FAR), plane.shape[1::-1]
     # OpenCV puts whole numbers at the centres of pixels.
-    paths = [(to_plane @ outline)[:2].T - 0.5 for outline in shape.outlines]
+    paths = [((to_plane @ line)[:2].T - 0.5).clip(-_FAR, _FAR) for line in shape.outlines]
     start = np.clip(np.vstack(paths).min(0) - thickness, 0, size).astype(int)
     stop = np.clip(np.vstack(paths).max(0) + thickness + 1, 0, size).astype(int)
     part = plane[start[1] : stop[1], start[0] : stop[0]]

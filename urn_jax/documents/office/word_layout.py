@@ -22,7 +22,7 @@ _ALIGNMENTS = {"center": 0.5, "right": 1.0, "end": 1.0}
 _DEEPEST_STYLE = 16  # Styles that are based on each other in a ring must not hold us up.
 # Pictures in a line of text are kept this far apart: their places are only estimates, and must
 # not be taken for evidence that they touch.
-_APART = POINT
+_APART = POINT / 2
 
 
 class Column(NamedTuple):
@@ -61,25 +61,27 @@ def arranged(paragraph: Element, column: Column, styles: Mapping[str, Element]) 
     holders = [(d[0] if tag(d) == "drawing" and len(d) else d) for d in drawings_in(paragraph)]
     inline = [holder for holder in holders if tag(holder) == "inline"]
     starts = _line_starts(paragraph, inline, column, styles) if inline else {}
-    groups: dict[object, list[tuple[float, list[Item]]]] = {}
+    groups: dict[object, list[tuple[tuple[int, float], list[Item]]]] = {}
     for holder in holders:
         origin, x, y = _anchored(holder, column) or starts.get(holder) or (holder, 0, 0)
-        height = float(holder.get("relativeHeight", 0))
-        depth = (
-            -1 / (height + 1)
-            if holder.get("behindDoc") in ("1", "true")
-            else height + (tag(holder) == "anchor")
-        )
         # Word places a drawing by its holder, whatever offset the outermost shape gives itself.
         shape = holder.find("{*}graphic/{*}graphicData/*")
         own = None if shape is None else drawings.transform(shape)
         left, top = (0.0, 0.0) if own is None else drawings.pair(own, "off")
         found = list(drawings.items(holder, IN_POINTS @ affine(1, 0, 0, 1, x - left, y - top)))
-        groups.setdefault(origin, []).append((depth, found))
+        if holder in starts and shape is not None and tag(shape) == "pic":
+            found = [item._replace(in_line=True) for item in found]
+        groups.setdefault(origin, []).append((_depth(holder), found))
     return [
         [item for _, found in sorted(group, key=lambda entry: entry[0]) for item in found]
         for group in groups.values()
     ]
+
+
+def _depth(holder: Element) -> tuple[int, float]:
+    """Drawings are painted behind the text, in line with it, and then in front of it."""
+    layer = -1 if holder.get("behindDoc") in ("1", "true") else int(tag(holder) == "anchor")
+    return layer, float(holder.get("relativeHeight", 0))
 
 
 def _length(element: Element | None, name: str) -> float:
@@ -88,15 +90,13 @@ def _length(element: Element | None, name: str) -> float:
 
 
 def _setting(paragraph: Element, name: str, styles: Mapping[str, Element]) -> Element | None:
-    """A paragraph's own setting, or else its style's."""
-    holder: Element | None = paragraph
+    """A paragraph's own setting, or else its style's. The default style is named ""."""
+    holder, style = paragraph, attribute(paragraph.find("{*}pPr/{*}pStyle"), "val")
     for _ in range(_DEEPEST_STYLE):
-        if holder is None or (found := holder.find(f"{{*}}pPr/{{*}}{name}")) is not None:
-            return None if holder is None else found
-        if holder is paragraph:
-            holder = styles.get(attribute(holder.find("{*}pPr/{*}pStyle"), "val"))
-        else:
-            holder = styles.get(attribute(holder.find("{*}basedOn"), "val", "none"))
+        if (found := holder.find(f"{{*}}pPr/{{*}}{name}")) is not None or style not in styles:
+            return found
+        holder = styles[style]
+        style = attribute(holder.find("{*}basedOn"), "val", "none")
     return None
 
 
@@ -118,10 +118,11 @@ def _line_starts(
     )
     widths, heights = (sizes + rims[:, :2] + rims[:, 2:]).T
     spare = (column.width or 0) - left - _length(indent, "right") - widths.sum()
-    needs_width = alignment or len(inline) > 1
-    if own_text(paragraph).rpartition(DRAWING)[0].strip(DRAWING) or (
-        needs_width and (not column.width or spare < -_APART)
-    ):
+    before, _, after = own_text(paragraph).rpartition(DRAWING)
+    fits = column.width and spare > -_APART
+    if before.strip(DRAWING) or (alignment and after.strip()):
+        return {}
+    if (alignment or len(inline) > 1) and not fits:
         return {}
     xs = left + alignment * spare + np.cumsum(widths + _APART) - widths - _APART + rims[:, 0]
     ys = heights.max() - heights + rims[:, 1]

@@ -20,6 +20,7 @@ _PATH_ENDS = (*_FILLS, "S", "s", "n")
 _STROKE_AFTER_FILL = {"B": "S", "b": "s"}
 _UNSEEN = AnnotationFlag.hidden | AnnotationFlag.no_view
 _MOST_CELLS = 16  # A pattern with more is a texture. One cell then stands for all.
+_FINEST_STEP = 0.25  # In points: a third of the thinnest line that prints.
 _SLIVER = 0.02  # Of a cell: a fill that reaches no further into it does so by rounding.
 
 
@@ -31,7 +32,7 @@ def unfolded(path: Path) -> bytes | None:
         for page in pdf.pages:
             changed |= _unfold_annotations(page)
             for content in _contents(page.obj, seen):
-                changed |= _unfold_patterns(pdf, content)
+                changed |= _unfold_patterns(pdf, content) | _coarsen(content)
         if not changed:
             return None
         pdf.save(buffer := io.BytesIO(), compress_streams=False, fix_metadata_version=False)
@@ -76,6 +77,18 @@ def _has_picture(root: Any) -> bool:
         for content in _contents(root, set())
         for drawn in _resources(content, "/XObject").values()
     )
+
+
+def _coarsen(content: Any) -> bool:
+    """Spaces out the cells of a pattern that is too fine to see, and to render in any time."""
+    if content.get("/PatternType") != 1:
+        return False
+    from_cell = affine(*map(float, content.get("/Matrix", (1, 0, 0, 1, 0, 0))))
+    changed = False
+    for key, unit in zip(("/XStep", "/YStep"), np.hypot(*from_cell[:2, :2]).tolist(), strict=True):
+        if 0 < abs(float(content.get(key, 0))) * unit < _FINEST_STEP:
+            content[key], changed = _FINEST_STEP / unit, True
+    return changed
 
 
 def _unfold_annotations(page: pikepdf.Page) -> bool:
