@@ -11,6 +11,7 @@ import os
 import resource
 import signal
 import sys
+import time
 
 # Without this client, Orbax asks the test's own bucket about itself, and seeks no credentials.
 sys.modules["google.cloud.storage_control_v2"] = None
@@ -30,6 +31,7 @@ def main(fault, moment, *arguments):
             resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, resource.RLIM_INFINITY))
         elif now == moment:
             os.killpg(os.getpid(), signal.Signals[fault])
+            time.sleep(2.5)  # JAX looks for the signal once a second, which is many steps here.
 
     def step(self, number, *rest):
         count_step(self, number, *rest)

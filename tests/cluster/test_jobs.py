@@ -86,7 +86,7 @@ def test_two_processes_train_as_one_does(start, finished_run, tmp_path):
 def test_two_resumed_processes_stop_together_and_one_finishes(
     start, dataset, finished_run, tmp_path
 ):
-    """Were the steps that the leader saves counted too, they would stop 8 steps late, or never."""
+    """Were the steps that the leader saves counted too, they would stop 10 steps late, or never."""
     shutil.copytree(finished_run / "stage1/10", tmp_path / "stage1/10")
     shutil.copy(finished_run / "config.json", tmp_path)
     longer = "--config.stage1.steps=40", "--config.checkpoint_every=1"
