@@ -12,6 +12,7 @@ from pptx.util import Pt
 from tools.fixtures.manuscripts import Pdf, blot, float_in_word, png, spliced
 from urn_jax import Detector
 from urn_jax.core.boxes import Box
+from urn_jax.panels.finder import Layout, Panel
 from urn_jax.screening.checks.covered import CoveredCheck
 from urn_jax.screening.checks.pieces import PiecesCheck
 from urn_jax.screening.checks.splice import SpliceCheck
@@ -23,6 +24,15 @@ SPLICED, PRISTINE = spliced(3), blot(1)
 _, _, (BAND_X, BAND_Y), _ = cv2.minMaxLoc(cv2.blur(PRISTINE[:, 60:160, 0], (15, 5)))
 BAND = Box(-7, -4, 7, 4).within(Box(80 + BAND_X // 2, 50 + BAND_Y // 2, 0, 0))
 OVER_BAND = BAND.x0, BAND.y0, BAND.width, BAND.height
+
+
+@pytest.fixture(autouse=True)
+def every_picture_is_one_blot(monkeypatch):
+    def find_panels(pixels):
+        return Layout([Panel(Box.around(pixels), "blot")], [])
+
+    for module in ("pages", "checks.pieces"):
+        monkeypatch.setattr(f"urn_jax.screening.{module}.find_panels", find_panels)
 
 
 @pytest.fixture(scope="module")

@@ -25,6 +25,7 @@ _BOXLIKE = 0.72  # They fill less of the rectangle around them. An ellipse fills
 _BAND_LEVELS = 20  # A band differs from the background by this much, and by `_BAND_SIGMAS`.
 _BAND_SIGMAS = 4
 _SMALLEST_BAND = 4  # In square points.
+_SMALLEST_SHAPE = 12  # Likewise. A smaller patch is a dot, or the place where two strokes meet.
 _LARGE = 0.05  # Over this share of a blot, a shape is reported even with no band beneath it.
 
 
@@ -40,7 +41,7 @@ class Covered(Finding):
 
 class CoveredCheck(Check):
     def page(self, page: SplitPage) -> Iterator[Covered]:
-        for figure in page.figures:
+        for figure in (figure for figure in page.figures if not figure.source.is_drawing):
             for box in (panel.box for panel in figure.panels if panel.kind == "blot"):
                 if (mask := cover(figure.source, box)).any():
                     stored, shown = box.of(figure.pixels), figure.source.as_shown(box)
@@ -76,6 +77,8 @@ def _bands(pixels: Pixels) -> Mask:
 
 def _hides(shape: Mask, bands: Mask, scale: float) -> bool:
     """Whether one opaque shape hides part of a blot. `scale` is in pixels to a point."""
+    if np.count_nonzero(shape) < _SMALLEST_SHAPE * scale**2:
+        return False
     whole, extent = Box.around(shape), Box.bounding(shape)
     inner = whole.grown(-round(_TRIM * whole.width), -round(_TRIM * whole.height))
     padded = np.pad(shape, 1).view(np.uint8)
