@@ -40,6 +40,6 @@ def run(args: argparse.Namespace) -> int:
         print(f"Other observations: {others}.")
     if inputs.passed_over:
         print(f"Other files in the folders, listed as not screened: {len(inputs.passed_over)}.")
-    print(f"{report.headline} A finding is a reason to look, not a finding of misconduct.")
+    print(f"{report.headline} A flag is a reason to look, not a finding of misconduct.")
     print(f"The evidence is in {args.out / PAGE}")
     return status
