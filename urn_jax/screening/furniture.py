@@ -7,27 +7,25 @@ from urn_jax.core.boxes import Box
 from urn_jax.screening.findings import Furniture
 from urn_jax.screening.pages import SplitFigure, SplitPage, rounded
 
-# In square points: a fiftieth of a page, or a banner of 7 × 1.8 cm.
-_LARGEST_LOGO = 10_000
-_ALWAYS_DATA = ("blot", "micrograph")
+# In points: a running head's logo is under 1.8 cm high, and few photographs in a figure are.
+_TALLEST_LOGO = 50
 
 
 def _identity(figure: SplitFigure) -> bytes | None:
     """What the repeats of a piece of furniture have in common. None if it cannot be any.
 
     A picture with no panel can be. A logo can also pass for a photograph, but then it is small,
-    and keeps its place on the page. A blot or micrograph is data, however often it is shown.
+    has no caption and keeps its place. A blot or micrograph is data, however often it is shown.
     """
-    if figure.unclaimed or any(panel.kind in _ALWAYS_DATA for panel in figure.panels):
+    source = figure.source
+    if figure.unclaimed or source.label or any(p.kind != "photograph" for p in figure.panels):
         return None
-    place = rounded(figure.source.place) if figure.panels and figure.page else None
-    if figure.panels and not (
-        place and (place[2] - place[0]) * (place[3] - place[1]) < _LARGEST_LOGO
-    ):
+    place = rounded(source.place) if figure.panels and figure.page else None
+    if figure.panels and not (place and place[3] - place[1] < _TALLEST_LOGO):
         return None
-    return hashlib.sha256(
-        f"{place}{figure.pixels.shape}".encode() + figure.pixels.tobytes()
-    ).digest()
+    digest = hashlib.sha256(f"{place}{figure.pixels.shape}".encode())
+    digest.update(figure.pixels.tobytes())
+    return digest.digest()
 
 
 class Repeats:

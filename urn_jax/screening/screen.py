@@ -19,7 +19,7 @@ NONE_FOUND = (
     "no blot or gel was found here; if there is one, crop it and use --panel, "
     "or draw its box in urn app"
 )
-UNCLAIMED = "this looks like a picture, but is in no panel that was found"
+UNCLAIMED = "a part that looks like a picture, but is in no panel that was found"
 NO_PICTURES = "the file stores no picture; vector graphics are not screened"
 
 # Where panels fill more of a figure than this, the rest is only the gaps between them.
