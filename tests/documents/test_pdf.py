@@ -11,7 +11,9 @@ from tools.fixtures.manuscripts import Pdf, blot
 from urn_jax.core.boxes import Box
 from urn_jax.core.errors import InputError
 from urn_jax.documents import limits
+from urn_jax.documents.collages import collage, touching
 from urn_jax.documents.figures import page_picture, read_pages
+from urn_jax.documents.pages import fitted
 
 
 @pytest.fixture
@@ -169,6 +171,24 @@ def test_a_figure_as_shown_agrees_with_a_rendering(pdf, tmp_path, rotation):
     expected = Box(*map(round, found.place)).of(page)
     np.testing.assert_allclose(found.as_shown(Box.around(found.pixels)), expected, atol=3)
     assert np.mean(expected != found.pixels) > 0.2
+
+
+@pytest.mark.parametrize("turn", ["0.995 0.1 -0.1 0.995 75 0", "1 0 0 -1 0 1392", "-1 0 0 1 340 0"])
+def test_a_clip_whitens_nothing_of_a_slanted_or_mirrored_picture(pdf, tmp_path, turn):
+    pdf.page(f"70 690 150 25 re W n {turn} cm {pdf.image(blot(1) // 2, 50, 80, 1)}")
+    (found,) = figures(pdf, tmp_path)
+    assert found.pixels.max() < 128
+    assert found.pixels.size > 3 * 0.95 * 150 * 25
+
+
+def test_a_collage_of_slanted_and_clipped_pictures_agrees_with_a_rendering(pdf, tmp_path):
+    slanted = f"q 0.995 0.1 -0.1 0.995 75 0 cm {pdf.image(blot(1) // 2, 50, 80, 1)} Q"
+    pdf.page(pdf.image(blot(0), pitch=1) + f"50 690 220 30 re W n {slanted}")
+    (group,) = touching(figures(pdf, tmp_path))
+    found = collage(group).figure
+    page, _ = page_picture(str(tmp_path / "a.PDF"), 1, 800)
+    expected = fitted(Box(*map(round, found.place)).of(page), Box.around(found.pixels))
+    assert np.mean(np.abs(expected.astype(int) - found.pixels) > 40) < 0.06
 
 
 def test_neighbours_with_a_gap_or_another_resolution_stay_apart(pdf, pixels, tmp_path):

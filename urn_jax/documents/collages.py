@@ -1,6 +1,7 @@
 """Separately stored pictures that touch, put together as their page shows them."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,8 +10,8 @@ import numpy as np
 
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask
-from urn_jax.documents.geometry import HAIRLINE, hull, onto, overlaps
-from urn_jax.documents.pages import Figure, Overlay, fitted
+from urn_jax.documents.geometry import HAIRLINE, affine, bounds, hull, onto, overlaps, warped
+from urn_jax.documents.pages import Figure, Overlay
 
 _LONGEST_SIDE = 2600  # A whole page at 220 dots to the inch.
 _UNLIKE_LEVELS = 12  # Two copies of one picture, compressed apart, differ by less.
@@ -47,23 +48,35 @@ def collage(group: Sequence[Figure]) -> Collage:
     places = np.array([figure.place for figure in group])
     left, top, right, bottom = hull(places)
     scale = min(max(f.scale for f in group), _LONGEST_SIDE / max(right - left, bottom - top))
-    # Each grows by half a hairline, so that rounding opens no gap between neighbours.
-    edges = (places - (left, top) * 2 + np.array([-1, -1, 1, 1]) * HAIRLINE / 2) * scale
-    boxes = [Box(*row) for row in np.rint(edges).clip(0).astype(int).tolist()]
-    shape = max(box.y1 for box in boxes) + 1, max(box.x1 for box in boxes) + 1
+    to_plane = np.diag([scale, scale, 1]) @ affine(1, 0, 0, 1, -left, -top)
+    shape = max(round(scale * (bottom - top)), 1), max(round(scale * (right - left)), 1)
     owners, opacity, replaced = (np.zeros(shape, kind) for kind in (np.int32, np.uint8, np.uint8))
     pixels, ink = np.full((*shape, 3), 255, np.uint8), np.zeros((*shape, 3), np.uint8)
-    for number, (figure, box) in enumerate(zip(group, boxes, strict=True), 1):
+    # What the pictures so far store at each pixel, whether the page shows it or not.
+    stored, is_stored = pixels.copy(), np.zeros(shape, bool)
+    for number, figure in enumerate(group, 1):
+        assert figure.frame is not None
+        # Each grows by half a hairline, so that rounding opens no gap between neighbours.
+        x, y = HAIRLINE / 2 / np.hypot(*figure.frame[:2, :2])
+        frame = to_plane @ figure.frame @ onto((-x, -y, 1 + x, 1 + y))
+        box = Box(*map(round, bounds(frame))) & Box.around(owners)
         if not box.area:
             continue
-        own, shows = fitted(figure.pixels, box), np.ones((box.height, box.width), bool)
+        within = functools.partial(
+            warped,
+            to_plane=affine(1, 0, 0, 1, -box.x0, -box.y0) @ frame,
+            size=(box.width, box.height),
+        )
+        own = within(figure.pixels)
+        shows = covers = within(np.ones((1, 1), np.uint8)) > 0
         if figure.overlay:
-            shows = ~fitted(figure.overlay.absent, box) | (box.of(owners) == 0)
-            box.of(ink)[shows] = fitted(figure.overlay.ink, box)[shows]
-            box.of(opacity)[shows] = fitted(figure.overlay.opacity, box)[shows]
-        unlike = cv2.absdiff(box.of(pixels), own).max(-1) > _UNLIKE_LEVELS
-        box.of(replaced)[shows & unlike & (box.of(owners) > 0)] = 1
+            shows = within((~figure.overlay.absent).view(np.uint8)) > 0
+            box.of(ink)[shows] = within(figure.overlay.ink)[shows]
+            box.of(opacity)[shows] = within(figure.overlay.opacity)[shows]
+        unlike = cv2.absdiff(box.of(stored), own).max(-1) > _UNLIKE_LEVELS
+        box.of(replaced)[shows & unlike & box.of(is_stored)] = 1
         box.of(pixels)[shows], box.of(owners)[shows] = own[shows], number
+        box.of(stored)[covers], box.of(is_stored)[covers] = own[covers], True
     figure = dataclasses.replace(
         group[0],
         pixels=pixels,

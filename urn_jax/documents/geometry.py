@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from urn_jax.core.images import Pixels
@@ -56,6 +57,15 @@ def hull(places: Sequence[Sequence[float] | np.ndarray] | np.ndarray) -> Rect:
 def overlaps(places: np.ndarray, place: Rect | np.ndarray) -> np.ndarray:
     """The width and height that each of `places` shares with `place`. A gap is negative."""
     return np.minimum(places[..., 2:], place[2:]) - np.maximum(places[..., :2], place[:2])
+
+
+def warped(picture: np.ndarray, to_plane: Matrix, size: tuple[int, int]) -> np.ndarray:
+    """A picture on a plane of zeros of that `size`. `to_plane` starts from its unit square."""
+    height, width = picture.shape[:2]
+    # OpenCV puts whole numbers at the centres of pixels.
+    from_pixels = np.linalg.inv(onto((-0.5, -0.5, width - 0.5, height - 0.5)))
+    matrix = onto((-0.5, -0.5, 0.5, 0.5)) @ to_plane @ from_pixels
+    return cv2.warpAffine(picture, matrix[:2], size, flags=cv2.INTER_NEAREST)
 
 
 def placed(

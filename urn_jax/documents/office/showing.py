@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from urn_jax.documents import overlays
-from urn_jax.documents.geometry import Matrix, onto, overlaps
+from urn_jax.documents.geometry import onto, overlaps, warped
 from urn_jax.documents.office import shapes
 from urn_jax.documents.pages import OPAQUE, Figure, Overlay
 
@@ -40,12 +40,12 @@ def overlaid(
             if turn in drawn:
                 shapes.paint(plane, drawn[turn], to_plane, scale)
                 continue
-            warped = _warped(layer(turn), to_plane @ pieces[turn].frame, size)
+            painted = warped(layer(turn), to_plane @ pieces[turn].frame, size)
             if is_drawing(turn):
-                clear = cv2.merge([255 - warped[..., 3]] * 4)
-                plane = cv2.add(cv2.multiply(plane, clear, scale=1 / 255), warped)
+                clear = cv2.merge([255 - painted[..., 3]] * 4)
+                plane = cv2.add(cv2.multiply(plane, clear, scale=1 / 255), painted)
             else:
-                absent |= warped[..., 3] >= OPAQUE
+                absent |= painted[..., 3] >= OPAQUE
         return Overlay(plane[..., :3].copy(), plane[..., 3].copy(), absent, scale)
 
     found = []
@@ -60,12 +60,3 @@ def overlaid(
         over = overlay(figure, later) if later else None
         found.append(dataclasses.replace(figure, overlay=over, is_drawing=is_clear))
     return found
-
-
-def _warped(layer: np.ndarray, to_plane: Matrix, size: tuple[int, int]) -> np.ndarray:
-    """A picture on a clear plane. `to_plane` starts from its unit square."""
-    height, width = layer.shape[:2]
-    # OpenCV puts whole numbers at the centres of pixels.
-    from_pixels = np.linalg.inv(onto((-0.5, -0.5, width - 0.5, height - 0.5)))
-    matrix = onto((-0.5, -0.5, 0.5, 0.5)) @ to_plane @ from_pixels
-    return cv2.warpAffine(layer, matrix[:2], size, flags=cv2.INTER_NEAREST)

@@ -1,5 +1,6 @@
 """What a PDF page paints, in order, and renderings of any choice of it."""
 
+import contextlib
 import ctypes
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from urn_jax.documents.geometry import (
 )
 
 _Y_UP = affine(1, 0, 0, -1, 0, 1)
+_CLIP_ZOOM = 256  # A clip of three points then holds a whole page.
 _DEEPEST_FORM = 40  # PDFium leaves a form empty that is nested deeper.
 
 
@@ -42,15 +44,35 @@ class Stored(NamedTuple):
     @property
     def place(self) -> Rect:
         """Within its clips. It is inside out if they leave nothing."""
-        edges = np.array([bounds(self.to_page), *(bounds(np.eye(3), c) for c in self.clips)])
-        (x0, y0), (x1, y1) = edges[:, :2].max(0).tolist(), edges[:, 2:].min(0).tolist()
-        return x0, y0, x1, y1
+        return _within(self.to_page, self.clips)
 
     def pixels(self) -> images.Pixels | None:
         """Rendered at one pixel to a pixel, which applies its colour space and its mask.
 
         None if that paints nothing.
         """
+        with self._unclipped():
+            pixels = self._rendered()
+        # The middle of a clip that is not convex may lie outside it.
+        return self._rendered() if pixels is None else pixels
+
+    @contextlib.contextmanager
+    def _unclipped(self) -> Iterator[None]:
+        """Enlarges the picture's own clip about its middle, since none can be taken off.
+
+        PDFium applies it to a rendering as if the picture were neither slanted nor mirrored.
+        """
+        own = affine(*self.image.get_matrix().get())
+        x0, y0, x1, y1 = _within(own, list(_clip_paths(self.image)))
+        x, y = (x0 + x1) / 2, (y0 + y1) / 2
+        zoom = affine(_CLIP_ZOOM, 0, 0, _CLIP_ZOOM, x, y) @ affine(1, 0, 0, 1, -x, -y)
+        raw.FPDFPageObj_TransformClipPath(self.image, *coefficients(zoom))
+        try:
+            yield
+        finally:
+            raw.FPDFPageObj_TransformClipPath(self.image, *coefficients(np.linalg.inv(zoom)))
+
+    def _rendered(self) -> images.Pixels | None:
         (width, height), matrix = self.image.get_px_size(), self.image.get_matrix()
         self.image.set_matrix(pdfium.PdfMatrix(width, 0, 0, height, 0, 0))
         try:
@@ -136,6 +158,13 @@ class Painting:
         flags = raw.FPDF_ANNOT if annotated else 0
         raw.FPDF_RenderPageBitmapWithMatrix(bitmap, self.page, matrix, window, flags)
         return cv2.cvtColor(bitmap.to_numpy(), cv2.COLOR_BGRA2RGBA)
+
+
+def _within(frame: Matrix, clips: list[np.ndarray]) -> Rect:
+    """What the bounds of a mapped unit square and of some outlines have in common."""
+    edges = np.array([bounds(frame), *(bounds(np.eye(3), clip) for clip in clips)])
+    (x0, y0), (x1, y1) = edges[:, :2].max(0).tolist(), edges[:, 2:].min(0).tolist()
+    return x0, y0, x1, y1
 
 
 def _clip_paths(item: Any) -> Iterator[np.ndarray]:

@@ -19,6 +19,7 @@ from urn_jax.screening.pages import SplitFigure, SplitPage
 _NEIGHBOURHOOD = 16  # The pixels on each side of a seam that show how much its picture varies.
 _MARGIN = 4  # A seam this near a blot's edge is a frame, or a neighbour that overlaps it a little.
 _SAME_SCALE = 0.03  # The pieces of one picture differ by less, from rounding their places.
+_LOOSE_ENDS = 0.25  # A dividing line may stop short of this share of a seam.
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -44,9 +45,10 @@ class PiecesCheck(Check):
 def _undeclared(figure: SplitFigure, blot: Box, line: Mask) -> Iterator[SeparatePieces]:
     """The finding, unless the page draws a dividing line wherever the pieces meet."""
     reach = declared.tolerance(figure.source) + _MARGIN
-    line = line & ~declared.widened(declared.drawn(figure.source, blot), reach)
-    if line[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN].any():
-        yield SeparatePieces(figure.at(blot), figure.source.as_shown(blot), line, figure.pixels)
+    inner = Box.around(line).grown(-_MARGIN, -_MARGIN)
+    bare = line & ~declared.widened(declared.drawn(figure.source, blot), reach)
+    if inner.of(bare).sum() > _LOOSE_ENDS * inner.of(line).sum():
+        yield SeparatePieces(figure.at(blot), figure.source.as_shown(blot), bare, figure.pixels)
 
 
 def _breaks(pixels: Pixels, at: int) -> bool:
