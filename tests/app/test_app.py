@@ -104,7 +104,7 @@ def test_progress_shows_and_cancelling_keeps_what_is_done(visit, tmp_path, monke
 
 def test_a_box_drawn_during_an_update_starts_it_again(start, monkeypatch):
     pixels, boxes = figure([blot(1), blot(2)])
-    monkeypatch.setattr(pages, "split", lambda pixels: [])
+    monkeypatch.setattr(pages, "find_panels", lambda pixels: Layout([], []))
     checking, go_on, check_page = threading.Event(), threading.Event(), SpliceCheck.page
 
     def held(self, page):

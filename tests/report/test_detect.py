@@ -53,7 +53,8 @@ def test_a_splice_in_a_paper_is_found_and_placed(detect, tmp_path):
     assert x0 + np.median(np.nonzero(mask)[1]) == pytest.approx(boxes[1].x0 + 110, abs=2)
     first = contents(tmp_path / "out")
     detect("paper.pdf")
-    assert contents(tmp_path / "out") == first
+    changed = {path.name for path, _ in contents(tmp_path / "out").items() ^ first.items()}
+    assert changed <= {".urn-written"}, "only the ledger depends on when the run saved"
 
 
 def test_a_join_of_strips_is_never_reported(detect):

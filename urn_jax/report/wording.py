@@ -28,6 +28,8 @@ def headline(needing: int, unread: int, files: int) -> str:
     """Of so many files, so many need a look, and so many could not be read."""
     if unread == files and not needing:
         return "No file could be read in full."
+    if needing == files == 1:
+        return "This file needs a look." + " It could not be read in full." * unread
     verb = "needs" if needing == 1 else "need"
     found = f"{needing} of {counted(files, 'file')} {verb} a look."
     trouble = f" {counted(unread, 'file')} could not be read in full." if unread else ""
