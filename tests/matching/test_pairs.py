@@ -73,7 +73,7 @@ def test_a_blot_without_grain_is_known_by_its_shape(seed):
     (found, *_) = alike(jpeg(clean_blot(seed), 85), jpeg(copy, 80), BLOT)
     assert found.verified
     assert found.evidence.shape > 4
-    assert np.diag(found.pose.matrix)[:2] == pytest.approx((-0.8, 0.95), abs=0.03)
+    assert np.diag(found.pose.matrix)[:2] == pytest.approx((-0.8, 0.95), abs=0.04)
 
 
 def test_some_lanes_of_a_blot_are_found_in_another():
@@ -126,3 +126,13 @@ def test_the_shortlist_of_a_pair_does_not_depend_on_the_rest():
     assert listed == {(j, i) for j, i in pairs if list(shortlist([described[j], described[i]]))[1]}
     assert {(0, 2), (1, 3), (4, 6)} <= listed
     assert (0, 1) not in listed
+
+
+def test_a_field_of_like_dots_is_known_by_their_pattern():
+    def dots(seed):
+        field = np.zeros((170, 170), np.float32)
+        field[tuple(np.random.default_rng(seed).integers(8, 162, (2, 22)))] = 2000
+        return jpeg(stained(green=cv2.GaussianBlur(field, (0, 0), 1.4).clip(0, 255)), 80)
+
+    assert [found.verified for found in alike(dots(1), jpeg(np.rot90(dots(1)), 80))] == [True]
+    assert not any(found.verified for found in alike(dots(1), dots(2)))

@@ -12,8 +12,10 @@ import pytest
 from PIL import Image
 
 from tests.helpers import contents
+from tools.fixtures.manuscripts import blot, figure
 from tools.fixtures.photos import photo
 from urn_jax.cli import main
+from urn_jax.core.boxes import Box
 from urn_jax.retrieval.index.reader import Index
 from urn_jax.retrieval.index.writer import writing
 from urn_jax.retrieval.search import Query, search
@@ -185,3 +187,15 @@ def test_nothing_is_mapped_or_open_when_it_is_deleted(monkeypatch):
     finally:
         gc.enable()
     assert deleted == {"segment": [], "vocabulary": [], "urn": []}
+
+
+def test_a_large_figure_is_indexed_with_its_panels():
+    page, boxes = figure([blot(seed, (70, 320)) for seed in range(4)])
+    Image.fromarray(page).save("images/figure.png")
+    update()
+    with Index("index") as index:
+        found = [
+            index.origin(e).box for e in index.entries_of(os.path.realpath("images/figure.png"))
+        ]
+    assert found[0] == Box.around(page)
+    assert all(max(box.iou(other) for other in found) > 0.8 for box in boxes)

@@ -34,7 +34,7 @@ _HOLE = 0.05
 _NEAR_REGION, _NEAR_DONOR, _CLEARLY_BETTER = np.ones((15, 15)), np.ones((41, 41)), 0.6
 
 
-class Overlay(Protocol):
+class Alignment(Protocol):
     """A map from a picture to its source, and the picture's pixels that agree under it."""
 
     @property
@@ -54,11 +54,11 @@ def _monotone(curve: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return sign * np.r_[np.minimum.accumulate(below)[:0:-1], np.maximum.accumulate(above)]
 
 
-def toned(query: Pixels, source: Pixels, overlay: Overlay) -> tuple[np.ndarray, Mask]:
+def toned(query: Pixels, source: Pixels, alignment: Alignment) -> tuple[np.ndarray, Mask]:
     """The source laid on the query, with a tone curve for each channel that is fitted where
     the two agree. Also where the source reaches."""
-    aligned = warped(source, overlay.matrix, Box.around(query))
-    rows, columns = (at[:: 1 + len(at) // _TONE_SAMPLES] for at in np.nonzero(overlay.agreeing))
+    aligned = warped(source, alignment.matrix, Box.around(query))
+    rows, columns = (at[:: 1 + len(at) // _TONE_SAMPLES] for at in np.nonzero(alignment.agreeing))
     curves = np.empty((256, 1, 3), np.float32)
     for channel in range(3):
         x, y = aligned[rows, columns, channel], query[rows, columns, channel].astype(float)
@@ -69,23 +69,25 @@ def toned(query: Pixels, source: Pixels, overlay: Overlay) -> tuple[np.ndarray, 
             curve = (np.arange(256) + _TERMS @ bend).clip(0, 255)
             weights = 1 / (1 + ((y - curve[x]) / _TONE_OUTLIER) ** 2)
         curves[:, 0, channel] = _monotone(curve, x)
-    return cv2.LUT(aligned, curves), covered(source, overlay.matrix, Box.around(query))
+    return cv2.LUT(aligned, curves), covered(source, alignment.matrix, Box.around(query))
 
 
-def _residual(query: Pixels, source: Pixels, overlay: Overlay) -> np.ndarray:
+def _residual(query: Pixels, source: Pixels, alignment: Alignment) -> np.ndarray:
     """The difference at each pixel, in units of what compression and resampling explain."""
-    aligned, reached = toned(query, source, overlay)
+    aligned, reached = toned(query, source, alignment)
     error = smooth(query - aligned, _RINGING)
     size = smooth(np.sqrt(np.einsum("hwc,hwc->hw", error, error) / 3), _RINGING)
     grey = aligned @ np.full(3, 1 / 3, np.float32)
     busy = np.sqrt(smooth(np.abs(grey - smooth(grey, _BUSY_DETAIL)), _BUSY_WINDOW)) + 1
-    noise = max(float(np.quantile((size / busy)[overlay.agreeing], _NOISE_QUANTILE)), _LEAST_NOISE)
+    noise = max(
+        float(np.quantile((size / busy)[alignment.agreeing], _NOISE_QUANTILE)), _LEAST_NOISE
+    )
     return np.where(reached, size / (noise * busy), _UNREACHED)
 
 
-def _error(query: Pixels, source: Pixels, overlay: Overlay) -> np.ndarray:
+def _error(query: Pixels, source: Pixels, alignment: Alignment) -> np.ndarray:
     """The difference at each pixel, in grey levels summed over the channels."""
-    aligned, reached = toned(query, source, overlay)
+    aligned, reached = toned(query, source, alignment)
     error = smooth(np.abs(query - aligned) @ np.ones(3, np.float32), _RINGING)
     return np.where(reached, error, 3 * 255)
 
@@ -106,21 +108,21 @@ def _cleaned(weak: np.ndarray, strong: np.ndarray) -> Mask:
 class Difference:
     """`region` is where a query is not its host."""
 
-    def __init__(self, query: Pixels, host: Pixels, overlay: Overlay) -> None:
-        self._query, self._host = query, (host, overlay)
-        unlike = _residual(query, host, overlay)
+    def __init__(self, query: Pixels, host: Pixels, alignment: Alignment) -> None:
+        self._query, self._host = query, (host, alignment)
+        unlike = _residual(query, host, alignment)
         self._weak, self._strong = unlike > _WEAK, unlike > _STRONG
         self.region = _cleaned(self._weak, self._strong)
 
-    def sharpened(self, donors: Sequence[tuple[Pixels, Overlay]]) -> Mask:
+    def sharpened(self, donors: Sequence[tuple[Pixels, Alignment]]) -> Mask:
         """The region, with its outline drawn where a donor starts to fit better than the host."""
         if not donors:
             return self.region
         weak, ours = self._weak, _error(self._query, *self._host)
         found = cv2.dilate(self.region.view(np.uint8), _NEAR_REGION) > 0
-        for donor, overlay in donors:
-            near = found & (cv2.dilate(overlay.agreeing.view(np.uint8), _NEAR_DONOR) > 0)
-            theirs = _error(self._query, donor, overlay)
+        for donor, alignment in donors:
+            near = found & (cv2.dilate(alignment.agreeing.view(np.uint8), _NEAR_DONOR) > 0)
+            theirs = _error(self._query, donor, alignment)
             clear = np.minimum(ours, theirs) < _CLEARLY_BETTER * np.maximum(ours, theirs)
             weak = np.where(near & clear, theirs < ours, weak)
         return _cleaned(weak, self._strong & weak)

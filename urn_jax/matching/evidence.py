@@ -35,6 +35,8 @@ _GRAIN_ISOTROPY, _GRAIN_FLOOR, _GRAIN_RATIO, _GRAIN_CEILING = 0.5, 2.0, 0.5, 12
 _FULL_DETAIL = 3
 # The σ that takes noise and differences of focus out of broad shapes.
 _SHAPE_BLUR = 1.2
+# A gap narrower than this square is shown as part of the region around it.
+_GAP = np.ones((15, 15), np.uint8)
 
 
 class Evidence(NamedTuple):
@@ -48,6 +50,7 @@ class Evidence(NamedTuple):
         grain: The same in fine texture away from any edge, which look-alikes do not share.
         fit: `shared`, for each pixel that contributes to it.
         share: Of the detail where the two overlap, the part that they agree on.
+        bulk: The same by the detail's energy, in which the noise of an empty ground counts little.
         likeness: Of the broad shapes, from 0 to about 10. It proves nothing, but it survives
             blur and noise, so it orders blots.
         closeness: Of the colours, from 0 to 1. It orders candidates with little other evidence.
@@ -62,11 +65,17 @@ class Evidence(NamedTuple):
     grain: float = 0
     fit: float = 0
     share: float = 0
+    bulk: float = 0
     likeness: float = 0
     closeness: float = 0
     shape: float = 0
     flanks: int = 0
     exact: float = 0
+
+    @property
+    def region(self) -> Mask:
+        """`agreeing` with its gaps filled, where the two have no detail to agree on."""
+        return np.asarray(cv2.morphologyEx(self.agreeing.view(np.uint8), cv2.MORPH_CLOSE, _GAP) > 0)
 
     @classmethod
     def of_identity(cls, matrix: np.ndarray, pixels: Pixels) -> "Evidence":
@@ -74,7 +83,7 @@ class Evidence(NamedTuple):
         agreeing, fit = np.ones(pixels.shape[:2], bool), float(nats(np.array(1))) - _CHANCE
         shared = fit * agreeing.size / _PIXELS_TO_A_SAMPLE
         likeness = float(nats(np.array(1), _PERFECT_SHAPE)) ** 2
-        return cls(matrix, agreeing, shared, shared, fit, share=1, likeness=likeness, closeness=1)
+        return cls(matrix, agreeing, shared, shared, fit, 1, 1, likeness, closeness=1)
 
 
 class Worth(NamedTuple):
@@ -141,7 +150,8 @@ def weigh(detail: Detail, worth: Worth, source: Pixels, pose: Pose) -> Evidence:
     samples = min(abs(float(np.linalg.det(pose.matrix))), 1) / _PIXELS_TO_A_SAMPLE
     shared = float((surplus * worth.structure)[agreeing].sum())
     grain = float(((information[FINE] - _CHANCE_IN_GRAIN) * worth.grain)[agreeing].sum())
-    amount = np.minimum(np.abs(detail.bands[FINE]), _FULL_DETAIL) * worth.structure
+    size = np.minimum(np.abs(detail.bands[FINE]), _FULL_DETAIL)
+    amount, energy = size * worth.structure, size * size * worth.structure
     whole = np.zeros(detail.shape, bool)
     detail.box.of(whole)[:] = agreeing
     return Evidence(
@@ -151,6 +161,7 @@ def weigh(detail: Detail, worth: Worth, source: Pixels, pose: Pose) -> Evidence:
         grain * samples,
         fit=shared / (float(worth.structure[agreeing].sum()) + 1),
         share=float(amount[agreeing].sum() / (amount[inside].sum() + 1)),
+        bulk=float(energy[agreeing].sum() / (energy[inside].sum() + 1)),
         likeness=_likeness(detail, aligned, inside, pose.sign),
         closeness=_closeness(detail, source, pose.matrix),
     )

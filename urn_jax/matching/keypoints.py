@@ -14,6 +14,7 @@ import numpy as np
 
 from urn_jax.core.images import Mask
 from urn_jax.core.planes import scaled
+from urn_jax.matching.constellations import constellations
 from urn_jax.matching.descriptors import sift
 from urn_jax.matching.poses import PointPairs
 
@@ -25,6 +26,9 @@ VARIANTS = ((False, False), (True, False), (False, True), (True, True))
 _MOST_KEYPOINTS = 1500
 # A smaller picture is enlarged, up to twice, or a quarter of it would hold too few.
 _ENOUGH_PIXELS = 30_000
+# The share of pixels at each end that a stretch may clip. A range of fewer grey levels than the
+# second number is mostly noise, and is stretched no more than that one.
+_CLIPPED, _LEAST_RANGE = 0.002, 48
 # Keypoints are ranked within the cells of a grid, so that faint parts have their share.
 _GRID = 6
 # Codes of one point differ in about a seventh of their bits, and unrelated ones in half.
@@ -47,7 +51,9 @@ def _hyperplanes() -> tuple[np.ndarray, np.ndarray]:
     rng, side = np.random.default_rng(0), 256
     layers = (rng.normal(size=(side // size,) * 2) for size in (2, 4, 8, 16))
     clouds = sum(cv2.resize(x, (side, side), interpolation=cv2.INTER_CUBIC) for x in layers)
-    sample = sift(_stretched(np.asarray(clouds))).vectors[:, _ORDERS].reshape(-1, 128)
+    sample = (
+        sift(_stretched(_LEAST_RANGE * np.asarray(clouds))).vectors[:, _ORDERS].reshape(-1, 128)
+    )
     variances, axes = np.linalg.eigh(np.cov(sample.T))
     spread = axes * (variances + variances.mean()) ** -0.25 @ axes.T
     directions = spread @ np.linalg.qr(rng.normal(size=(128, BITS // 4)))[0]
@@ -55,9 +61,9 @@ def _hyperplanes() -> tuple[np.ndarray, np.ndarray]:
 
 
 def _stretched(grey: np.ndarray) -> np.ndarray:
-    """To the full range, by at most 4 times, as RGB."""
-    low, high = np.quantile(grey[::2, ::2], (0.002, 0.998))
-    gain = 255 / max(high - low, 64 if high > 16 else high - low + 1e-6)
+    """As RGB, with its levels spread over the full range, so that a dim picture has keypoints."""
+    low, high = np.quantile(grey[::2, ::2], (_CLIPPED, 1 - _CLIPPED))
+    gain = 255 / max(high - low, _LEAST_RANGE)
     return cv2.cvtColor(((grey - low) * gain).clip(0, 255).astype(np.uint8), cv2.COLOR_GRAY2RGB)
 
 
@@ -80,9 +86,11 @@ class Keypoints(NamedTuple):
         by_cell = np.argsort(cells, kind="stable")
         ranks = np.arange(len(cells)) - cells[by_cell].searchsorted(cells[by_cell])
         order = by_cell[np.lexsort((by_cell, ranks))]
+        extra = constellations(grey, allowed)
+        points, vectors = map(np.vstack, zip(extra, (points[order], vectors[order]), strict=True))
         centre, directions = _hyperplanes()
-        signs = (vectors[order] - centre)[:, _ORDERS].reshape(-1, 128) @ directions > 0
-        return cls(points[order], np.packbits(signs.reshape(-1, BITS), -1))
+        signs = (vectors - centre)[:, _ORDERS].reshape(-1, 128) @ directions > 0
+        return cls(points, np.packbits(signs.reshape(-1, BITS), -1))
 
     def first(self, count: int) -> "Keypoints":
         return Keypoints(self.points[:count].copy(), self.codes[:count].copy())

@@ -4,13 +4,15 @@ A run is cut out in a frame that its own ink sets, so it looks the same however 
 cropped, stretched, tilted or toned.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from urn_jax.core.boxes import Box
 from urn_jax.core.planes import shrunk
-from urn_jax.matching.affine import blur
+from urn_jax.matching.affine import blur, onto, shift
 
 # An index stores these descriptors, so a change to any number here needs a new format.
 
@@ -18,17 +20,29 @@ from urn_jax.matching.affine import blur
 _SIDE, _MARGIN = 400, 1
 # Light bands are seldom on a background above this grey level.
 _DARK_BACKGROUND = 150
+# The background is the palest eighth of a column, smoothed over this σ. The faintest ink, under
+# this share of the strongest, is haze, and sets no frame.
+_PALEST, _SHADING, _HAZE = 8, 10, 0.15
+# Bands stand upright if the picture changes this many times more across than down.
+_UPRIGHT = 2
 # The widths of a band that are tried, as the σ of its profile in pixels.
 _WIDTHS = 2.5 * 1.25 ** np.arange(14)
 # A lane stands out from its sides by this share of the strongest lane's contrast.
 _FAINTEST = 0.06
 _MOST_LANES = 16
+# Peaks are ranked by contrast over this power of their width, or two lanes beside a gap would be
+# taken for one. Two are one lane if they are nearer than this share of their half widths.
+_NARROW_FIRST, _ONE_LANE = 0.25, 0.9
 # Runs of so many lanes are described, and the whole blot.
 _RUNS = (1, 2, 3, 5)
 # A frame reaches so many standard deviations of the ink above and below its centre.
 _REACH = 2.6
+# Sideways it reaches so many half widths from a lone band, and nearly half a pitch from a run.
+_BESIDE_A_BAND, _BESIDE_A_RUN = 1.4, 0.45
+# A steeper line through the ink joins different rows, and is no tilt.
+_MOST_TILT = 0.15
 # A run is sampled on a grid of rows and columns, and these low frequencies of it are kept.
-_GRID, _KEPT = (16, 48), (6, 22)
+_GRID, _KEPT = (32, 96), (6, 22)
 # What is symmetric about both axes is common to all bands, so it counts for less.
 _GENERIC = 0.35
 # For runs of 0, 1, 2… lanes: the correlation that about one pair of blots in 150 reaches by chance.
@@ -59,24 +73,23 @@ def _ink(grey: np.ndarray) -> tuple[np.ndarray, bool]:
     rim = np.median(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
     is_light = bool(grey.mean() > rim and np.median(grey) < _DARK_BACKGROUND)
     ink = blur(grey if is_light else -grey, 0.8)
-    palest = np.sort(ink, axis=0)[None, len(ink) // 8]
-    background = blur(cv2.erode(palest, np.ones((1, 2 * len(ink) + 1))), 10)
+    palest = np.sort(ink, axis=0)[None, len(ink) // _PALEST]
+    background = blur(cv2.erode(palest, np.ones((1, 2 * len(ink) + 1))), _SHADING)
     return (ink - background).clip(0), is_light
 
 
 def _bands(profile: np.ndarray) -> np.ndarray:
     """Rows of centre and half width, from left to right: the peaks of −σ² ∂²(G_σ ∗ profile)."""
-    widths = _WIDTHS[max(len(profile) / 4, _WIDTHS[1]) > _WIDTHS]
+    widths = _WIDTHS[: max(_WIDTHS.searchsorted(len(profile) / 4), 1)]
     padded = np.pad(profile, 1)[None]
     rows = [cv2.GaussianBlur(padded, (0, 1), w, borderType=cv2.BORDER_CONSTANT)[0] for w in widths]
     space = (-np.diff(rows, 2) * widths[:, None] ** 2).astype(np.float32)
     peaks = (space == cv2.dilate(space, np.ones((3, 5)))) & (space > _FAINTEST * space.max())
     level, at = np.nonzero(peaks)
-    # A narrow peak is preferred, or two lanes beside a gap would be taken for one.
     found: list[tuple[float, float]] = []
-    for i in np.argsort(-space[level, at] / widths[level] ** 0.25):
+    for i in np.argsort(-space[level, at] / widths[level] ** _NARROW_FIRST):
         x, width = float(at[i]), float(widths[level[i]])
-        if all(abs(x - other) > 0.9 * (width + half) for other, half in found):
+        if all(abs(x - other) > _ONE_LANE * (width + half) for other, half in found):
             found.append((x, width))
     return np.array(sorted(found[:_MOST_LANES])).reshape(-1, 2)
 
@@ -90,13 +103,13 @@ def _frame(mass: np.ndarray, left: float, right: float, lanes: int) -> np.ndarra
     mean_x, mean_y = total @ x, first.sum()
     spread_x, cross = total @ x**2 - mean_x**2, first @ x - mean_x * mean_y
     slope = cross / (spread_x + 1) if lanes > 2 else 0
-    slope = slope if abs(slope) < 0.15 else 0
+    slope = slope if abs(slope) < _MOST_TILT else 0
     reach = _REACH * np.sqrt(max(second.sum() - mean_y**2 - slope * cross, 1))
     return np.array([[half, 0, centre], [slope * half, reach, mean_y - slope * mean_x], [0, 0, 1]])
 
 
 def _vector(ink: np.ndarray, frame: np.ndarray) -> np.ndarray:
-    rows, columns = 2 * _GRID[0], 2 * _GRID[1]
+    rows, columns = _GRID
     grid = np.array([[2 / columns, 0, 1 / columns - 1], [0, 2 / rows, 1 / rows - 1], [0, 0, 1]])
     flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
     cut = cv2.warpAffine(
@@ -106,31 +119,35 @@ def _vector(ink: np.ndarray, frame: np.ndarray) -> np.ndarray:
     return np.asarray(vector / (np.linalg.norm(vector) + 1e-6), np.float16)
 
 
+def _spans(profile: np.ndarray, mass: np.ndarray) -> Iterator[tuple[float, float, int]]:
+    """The left and right ends of each run, and its number of lanes."""
+    bands = _bands(profile)
+    for count in _RUNS:
+        for (first, width), (last, _) in zip(bands, bands[count - 1 :], strict=False):
+            pitch = (last - first) / max(count - 1, 1)
+            spare = _BESIDE_A_RUN * pitch or _BESIDE_A_BAND * width
+            yield first - spare, last + spare, count
+    # Merged bands have no lanes to find. The whole is framed by its ink, and by its edges.
+    x, weight = np.arange(len(profile)), np.sqrt(mass.sum(0)) + 1e-9
+    centre = np.average(x, weights=weight)
+    half = np.sqrt(3 * np.average((x - centre) ** 2, weights=weight) + 1)
+    yield centre - half, centre + half, max(len(bands), 1)
+    yield 0, len(profile) - 1, max(len(bands), 1)
+
+
 def runs_of(grey: np.ndarray) -> Runs:
     """Every run of a few neighbouring lanes, and the whole blot."""
     small = shrunk(grey, _SIDE)
-    zoom = np.divide(grey.shape, small.shape)[::-1]
-    back = np.diag([*zoom, 1.0])
-    back[:2, 2] = (_MARGIN + 0.5) * zoom - 0.5
+    back = onto(Box.around(small), Box.around(grey)) @ shift(_MARGIN, _MARGIN)
     small = small[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
-    if min(small.shape) < 4:
+    if min(small.shape) < _KEPT[0]:
         return NO_RUNS
-    soft = blur(small, 1.5)
-    if np.square(np.diff(soft, axis=1)).mean() > 2 * np.square(np.diff(soft, axis=0)).mean():
-        small, back = small.T.copy(), back[:, [1, 0, 2]]  # The bands stand upright.
+    down, across = (np.square(np.diff(blur(small, 1.5), axis=axis)).mean() for axis in (0, 1))
+    if across > _UPRIGHT * down:
+        small, back = small.T.copy(), back[:, [1, 0, 2]]
     ink, is_light = _ink(small)
-    mass = np.square((ink - 0.15 * ink.max()).clip(0))
-    profile = ink.mean(0)
-    bands, spans = _bands(profile), []
-    for count in _RUNS:
-        for (first, a), (last, _) in zip(bands, bands[count - 1 :], strict=False):
-            spare = 1.4 * a if count == 1 else 0.45 * (last - first) / (count - 1)
-            spans.append((first - spare, last + spare, count))
-    x, weight = np.arange(len(profile)), np.sqrt(mass.sum(0)) + 1e-9
-    centre = np.average(x, weights=weight)
-    half = 3**0.5 * np.average((x - centre) ** 2, weights=weight) ** 0.5
-    whole = max(len(bands), 1)
-    spans += [(centre - half, centre + half, whole), (0, len(profile) - 1, whole)]
+    mass = np.square((ink - _HAZE * ink.max()).clip(0))
+    spans = list(_spans(ink.mean(0), mass))
     frames = np.array([_frame(mass, *span) for span in spans])
     vectors = np.array([_vector(ink, frame) for frame in frames])
     return Runs(back @ frames, np.array([span[2] for span in spans]), vectors, is_light)
@@ -141,7 +158,7 @@ def flipped(vectors: np.ndarray) -> np.ndarray:
     return np.asarray(vectors * _SIGNS[:, None])
 
 
-def likeness(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def correlations(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The correlation of each vector of `a` with each of `b`, as (flips, a, b)."""
     products = flipped(a).reshape(-1, len(_U)) @ b.T.astype(np.float32, copy=False)
     return np.asarray(products.reshape(len(FLIPS), len(a), len(b)))
@@ -154,6 +171,6 @@ def needed(lanes: np.ndarray) -> np.ndarray:
 
 def alike(runs: Runs, vectors: np.ndarray, lanes: np.ndarray) -> np.ndarray:
     """Among the vectors of many runs, the numbers of those worth comparing with one of `runs`."""
-    best = likeness(runs.vectors, vectors).max(0)
+    best = correlations(runs.vectors, vectors).max(0)
     ours, theirs = np.nonzero(best > _NEEDED[-1])
     return theirs[best[ours, theirs] > needed(np.minimum(runs.lanes[ours], lanes[theirs]))]

@@ -10,7 +10,7 @@ from urn_jax.matching import affine, alignment, blocks, patches, proposals, shap
 from urn_jax.matching.evidence import Evidence, weigh
 from urn_jax.matching.exhibits import Exhibit
 from urn_jax.matching.poses import Pose
-from urn_jax.matching.shapes import Likeness
+from urn_jax.matching.shapes import LaneFit
 
 # One more than the two points that any similarity fits.
 _FEWEST_POINTS = 3
@@ -61,7 +61,7 @@ def _as_textures(a: Exhibit, b: Exhibit, pose: Pose) -> Match:
     return _judged(a, b, pose, weigh(a.detail, a.worth, b.pixels, pose))
 
 
-def _shaped(a: Exhibit, b: Exhibit, pose: Pose) -> Likeness | None:
+def _shaped(a: Exhibit, b: Exhibit, pose: Pose) -> LaneFit | None:
     """Of the bands around the pose's points or, if that is better, of all of them."""
     part = shapes.compare(a.grey, b.grey, pose)
     if part is None or part.shape < _GLIMMER:
@@ -71,9 +71,9 @@ def _shaped(a: Exhibit, b: Exhibit, pose: Pose) -> Likeness | None:
     return whole if whole and whole.shape > part.shape else part
 
 
-def _as_lanes(a: Exhibit, b: Exhibit, likeness: Likeness) -> Match:
+def _as_lanes(a: Exhibit, b: Exhibit, fit: LaneFit) -> Match:
     """By the shapes of their bands, and by any grain around those."""
-    pose, shape, flanks = likeness
+    pose, shape, flanks = fit
     evidence = weigh(a.detail, a.worth, b.pixels, pose)
     agreeing = _filled(affine.bounds(pose.inliers), a) & a.region
     return _judged(a, b, pose, evidence._replace(agreeing=agreeing, shape=shape, flanks=flanks))
@@ -95,6 +95,7 @@ def _as_patch(a: Exhibit, b: Exhibit, pose: Pose) -> Iterator[Match]:
 
 
 def _filled(box: Box, exhibit: Exhibit) -> np.ndarray:
+    """A box as a mask."""
     mask = np.zeros(exhibit.pixels.shape[:2], bool)
     (box & Box.around(mask)).of(mask)[:] = True
     return mask
@@ -108,8 +109,8 @@ def _between(a: Exhibit, b: Exhibit) -> Iterator[Match]:
         yield Match(pose, Evidence.of_identity(pose.matrix, a.pixels), True, True, identical=True)
     if a.region.any() and b.region.any():
         for pose in proposals.by_runs(ours.runs, theirs.runs):
-            if (likeness := _shaped(a, b, pose)) and likeness.shape > _GLIMMER:
-                yield _as_lanes(a, b, likeness)
+            if (fit := _shaped(a, b, pose)) and fit.shape > _GLIMMER:
+                yield _as_lanes(a, b, fit)
         fewest = min(a.profile.fewest_points, b.profile.fewest_points)
         for pose in proposals.by_keypoints(ours.keypoints, theirs.keypoints, fewest):
             yield from _from_keypoints(a, b, pose)
@@ -117,8 +118,8 @@ def _between(a: Exhibit, b: Exhibit) -> Iterator[Match]:
 
 def _from_keypoints(a: Exhibit, b: Exhibit, pose: Pose) -> Iterator[Match]:
     has_lanes = a.profile.has_lanes, b.profile.has_lanes
-    if any(has_lanes) and (likeness := _shaped(a, b, pose)) and likeness.shape > _GLIMMER:
-        yield _as_lanes(a, b, likeness)
+    if any(has_lanes) and (fit := _shaped(a, b, pose)) and fit.shape > _GLIMMER:
+        yield _as_lanes(a, b, fit)
     if not all(has_lanes) or len(pose.inliers) >= _POINTS_ON_GRAIN:
         yield (found := _as_textures(a, b, pose))
         yield from _as_patch(a, b, found.pose)
@@ -136,9 +137,9 @@ def _within(a: Exhibit) -> Iterator[Match]:
 def _proposed(a: Exhibit, b: Exhibit, pose: Pose) -> Match:
     """Under a pose that another has found. All measures are taken, since they rank it."""
     found = _as_textures(a, b, pose)
-    if not (a.profile.has_lanes and (likeness := _shaped(a, b, found.pose))):
+    if not (a.profile.has_lanes and (fit := _shaped(a, b, found.pose))):
         return found
-    evidence = found.evidence._replace(shape=likeness.shape, flanks=likeness.flanks)
+    evidence = found.evidence._replace(shape=fit.shape, flanks=fit.flanks)
     return _judged(a, b, found.pose, evidence)
 
 

@@ -53,10 +53,13 @@ class Profile:
 
 
 # A copy agrees all through the overlap. Rims, axes and wells agree where the rest does not.
-_THROUGHOUT = Standard(({"share": 0.7, "shared": 40},), ({"share": 0.6, "shared": 20},))
+_THROUGHOUT = Standard(
+    proofs=({"share": 0.7, "shared": 60}, {"bulk": 0.92, "shared": 150}),
+    signs=({"share": 0.6, "shared": 30}, {"bulk": 0.8, "shared": 60}),
+)
 # Two pictures can also share a label that was not marked, so a patch between them needs more.
 _OR_A_PATCH = Standard((*_THROUGHOUT.proofs, {"exact": 1500}), _THROUGHOUT.signs)
-_CLONE = Standard(({"exact": 600},), ({"exact": 210},))
+_CLONE = Standard(({"exact": 600},), ({"exact": 250},))
 
 MICROGRAPH = Profile(_OR_A_PATCH, _CLONE, lettering)
 
@@ -73,7 +76,7 @@ BLOT = Profile(
         # taken for another kind is matched as that is, and must then agree nearly everywhere.
         proofs=(
             {"grain": 25},
-            {"shape": 4.0, "flanks": 250},
+            {"shape": 4.3, "flanks": 250},
             {"exact": 1500},
             {"share": 0.9, "shared": 200, "fit": 0.9, "likeness": 6},
         ),

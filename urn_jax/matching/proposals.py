@@ -12,6 +12,8 @@ from urn_jax.matching.poses import PointPairs, Pose, consensus, hough_votes
 
 # So many of the points that agree on a pose may fall outside its cell.
 _STRAYS = 1
+# One dot gives many keypoints within so many pixels. Any three dots lie like some others.
+_SPOT, _FEWEST_SPOTS = 5, 4
 # The error of a keypoint's own size and angle, with room for a stretch by a half.
 _SLACK = 0.25
 # Poses that are weighed. A picture can hold a zoom and several clones.
@@ -28,6 +30,12 @@ def _most_in_a_cell(pairs: PointPairs) -> float:
     return float(hough_votes(pairs._replace(weights=ones), ones, pairs.ours.mean()).max())
 
 
+def _spots(pose: Pose) -> int:
+    """How many of its points lie apart from all before them."""
+    near = np.abs(pose.inliers - pose.inliers[:, None]).max(-1) < _SPOT
+    return int((~np.tril(near, -1).any(1)).sum())
+
+
 def by_keypoints(a: Keypoints, b: Keypoints, fewest: int) -> list[Pose]:
     """In any orientation, at any scale, and in either polarity, with at least `fewest` points.
 
@@ -38,21 +46,22 @@ def by_keypoints(a: Keypoints, b: Keypoints, fewest: int) -> list[Pose]:
         if _most_in_a_cell(pairs) >= fewest - _STRAYS:
             poses = consensus(pairs, np.diag([-1.0 if mirrored else 1, 1, 1]), _SLACK)
             sound = itertools.takewhile(lambda p: len(p.inliers) >= fewest, poses)
-            found += [p._replace(inverted=inverted) for p in itertools.islice(sound, 2 * count)]
+            spread = (p for p in itertools.islice(sound, 2 * count) if _spots(p) >= _FEWEST_SPOTS)
+            found += [pose._replace(inverted=inverted) for pose in spread]
     found.sort(key=lambda pose: -pose.votes)
     return (one_way(found) if a is b else found)[:count]
 
 
 def by_runs(a: Runs, b: Runs) -> Iterator[Pose]:
     """The most alike pair of runs of each length, longest first, if it is alike enough."""
-    likeness = lanes.likeness(a.vectors, b.vectors)
+    correlations = lanes.correlations(a.vectors, b.vectors)
     counts = np.minimum(a.lanes[:, None], b.lanes)
     needed = lanes.needed(counts)
-    for bar in np.unique(needed[likeness.max(0, initial=0) > needed]):
-        flip, i, j = np.unravel_index((likeness * (needed == bar)).argmax(), likeness.shape)
+    for bar in np.unique(needed[correlations.max(0, initial=0) > needed]):
+        flip, i, j = np.unravel_index((correlations * (needed == bar)).argmax(), correlations.shape)
         matrix = b.frames[j] @ np.diag([*lanes.FLIPS[flip], 1]) @ np.linalg.inv(a.frames[i])
         window = affine.transformed(a.frames[i], _SQUARE)
-        yield Pose(matrix, window, float(likeness[flip, i, j]), a.is_light != b.is_light)
+        yield Pose(matrix, window, float(correlations[flip, i, j]), a.is_light != b.is_light)
 
 
 def one_way(poses: list[Pose]) -> list[Pose]:

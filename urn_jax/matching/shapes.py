@@ -32,7 +32,7 @@ _FLANK, _LEAST_ERROR = 1, 0.05
 _PERFECT = 0.9999
 
 
-class Likeness(NamedTuple):
+class LaneFit(NamedTuple):
     """`pose` is refined, and its inliers are the corners of the window that was compared."""
 
     pose: Pose
@@ -62,7 +62,7 @@ def _shape(a: np.ndarray, b: np.ndarray, inside: np.ndarray) -> tuple[float, int
     return float(-np.log(error) + 0.5 * np.log1p(flanks) + 0.5 * shared), flanks
 
 
-def compare(a: np.ndarray, b: np.ndarray, pose: Pose) -> Likeness | None:
+def compare(a: np.ndarray, b: np.ndarray, pose: Pose) -> LaneFit | None:
     """Two grey blots, in the window of `a` around a pose's inliers. None if they do not align.
 
     They are compared at the lower of their two resolutions.
@@ -81,4 +81,4 @@ def compare(a: np.ndarray, b: np.ndarray, pose: Pose) -> Likeness | None:
     if matrix is None or (inside := affine.covered(b, matrix, small, FRAME)).mean() < 0.5:
         return None
     pose = pose._replace(matrix=matrix @ np.linalg.inv(to_a), inliers=affine.corners(box))
-    return Likeness(pose, *_shape(window, affine.warped(b, matrix, small), inside))
+    return LaneFit(pose, *_shape(window, affine.warped(b, matrix, small), inside))

@@ -30,12 +30,12 @@ def _by_keypoints(described: Sequence[Keypoints], blots: np.ndarray) -> Iterator
         found, needed = set(), np.where(blots & is_blot, _VOTES_FOR_BLOTS, _VOTES)
         for variant in map(each.variant, range(len(keypoints.VARIANTS) * bool(len(each.points)))):
             ends, _, near = table.range_search(variant.codes, _RADIUS)
-            ours, theirs = (
-                np.repeat(np.arange(len(ends) - 1), np.diff(ends).astype(int)),
-                owners[near],
-            )
+            ours = np.repeat(np.arange(len(ends) - 1), np.diff(ends).astype(int))
+            theirs = owners[near]
             # A point that resembles several of one picture shares its vote among them.
-            weights = 1 / np.maximum(_copies(ours * len(described) + theirs), _copies(near))
+            weights = 1 / np.maximum(
+                _multiplicity(ours * len(described) + theirs), _multiplicity(near)
+            )
             pairs = PointPairs.of(variant.points[ours], points[near], weights)
             votes = hough_votes(pairs, theirs, complex(*variant.points[:, :2].mean(0)))
             found |= set(theirs[votes >= needed[theirs]].tolist())
@@ -43,7 +43,8 @@ def _by_keypoints(described: Sequence[Keypoints], blots: np.ndarray) -> Iterator
         yield found
 
 
-def _copies(keys: np.ndarray) -> np.ndarray:
+def _multiplicity(keys: np.ndarray) -> np.ndarray:
+    """For each key, how many equal it."""
     _, inverse, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return np.asarray(counts[inverse])
 

@@ -9,7 +9,6 @@ from urn_jax.core.images import Mask
 
 # An outline is for the eye, and one of speckles would hide the picture.
 _MOST_CONTOURS = 40
-_GAP = np.ones((15, 15), np.uint8)
 
 
 def shares(box: Sequence[float], width: float, height: float) -> list[float]:
@@ -28,11 +27,6 @@ def outline(mask: Mask) -> str:
     largest = sorted(contours, key=lambda c: -cv2.arcLength(c, True))[:_MOST_CONTOURS]
     corners = ((cv2.approxPolyDP(c, 0.7, True)[:, 0] + 0.5) / mask.shape[::-1] for c in largest)
     return "".join(f"M{' '.join(f'{v:.4f}' for v in points.ravel())}Z" for points in corners)
-
-
-def closed(mask: Mask) -> Mask:
-    """With its small gaps filled, where two pictures agree but have no detail to show it."""
-    return np.asarray(cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, _GAP) > 0)
 
 
 def carried(mask: Mask, matrix: np.ndarray, onto: np.ndarray) -> Mask:

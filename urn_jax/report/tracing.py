@@ -10,7 +10,6 @@ from urn_jax.core.images import Mask, Pixels
 from urn_jax.documents.inputs import Inputs
 from urn_jax.matching.affine import Change
 from urn_jax.matching.descriptors import working_copy
-from urn_jax.report import shapes
 from urn_jax.report.base import Report
 from urn_jax.report.dossier import Dossier
 from urn_jax.report.folder import Folder
@@ -104,7 +103,7 @@ class TraceReport(Report[tuple[Picture, Traced]]):
         matrix = np.diag([*np.divide(pixels.shape[1::-1], region.shape[::-1]), 1])
         if hit.evidence:
             matrix = hit.evidence.matrix
-            region = shapes.closed(hit.evidence.agreeing) if hit.verified else region
+            region = hit.evidence.region if hit.verified else region
         zoom = origin.box.width / pixels.shape[1] * region.shape[1] / query.shape[1]
         change = Change.of(np.diag([zoom, zoom, 1]) @ matrix, inverted=False)
         return SourcePicture(role, hit.verified, Location(*origin), pixels, region, matrix, change)

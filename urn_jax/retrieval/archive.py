@@ -10,7 +10,7 @@ from urn_jax.matching.pairs import Match, match
 from urn_jax.retrieval import candidates
 from urn_jax.retrieval.candidates import Probe, View
 from urn_jax.retrieval.index.reader import Index
-from urn_jax.retrieval.index.sources import Source
+from urn_jax.retrieval.index.sources import Fingerprint
 
 _KEYPOINTS, _WORDS_EACH = 500, 3
 # Entries that are matched for their keypoints, if they have so many votes, and for their lanes.
@@ -37,7 +37,7 @@ class Archive:
         """Of a file itself and, if it is a manuscript, of any file with its bytes."""
         if not os.path.isfile(path):
             return set()
-        source = Source(Source.stamp_of(path), file_digest(path))
+        source = Fingerprint(Fingerprint.stamp_of(path), file_digest(path))
         twins = self.index.paths_with(source.sha256) if is_document(path) else []
         entries = (entry for twin in twins for entry in self.index.entries_of(twin))
         return {*self.index.own_entries(path, source), *entries}

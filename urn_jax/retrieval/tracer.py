@@ -17,7 +17,7 @@ from urn_jax.retrieval import tracing
 from urn_jax.retrieval.hybrid import double_jpeg
 from urn_jax.retrieval.hybrid.ranking import Ranking, Retriever
 from urn_jax.retrieval.index.reader import Index
-from urn_jax.retrieval.index.sources import Source
+from urn_jax.retrieval.index.sources import Fingerprint
 from urn_jax.retrieval.pictures import Picture, objection, pictures_in
 from urn_jax.retrieval.search import Hit, Query
 from urn_jax.retrieval.strategies import parts_of, strategy_for
@@ -104,7 +104,9 @@ class Tracer:
             raise InputError(f"{path}: a mask can be given for an image, not for a document")
         if mask is not None and not mask.any():
             raise InputError(f"{mask_file}: the mask is empty")
-        own = self.index.own_entries(path, Source(Source.stamp_of(path), file_digest(path)))
+        own = self.index.own_entries(
+            path, Fingerprint(Fingerprint.stamp_of(path), file_digest(path))
+        )
         for picture in pictures_in(path):
             if mask is not None and mask.shape != (shape := picture.pixels.shape[:2]):
                 sizes = "the mask is {1}×{0}, but {4} is {3}×{2}".format(*mask.shape, *shape, path)

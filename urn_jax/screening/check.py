@@ -2,16 +2,13 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
+from urn_jax.core.progress import Progress
 from urn_jax.detector.detector import Detector
 from urn_jax.screening.findings import Outcome
 from urn_jax.screening.pages import SplitPage
-
-Progress = Callable[[Iterable[Any], int], Iterable[Any]]
-"""Passes some items on, given how many there are, and shows how far they have come."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from urn_jax.core.boxes import Box
+from urn_jax.core.progress import Progress
 from urn_jax.detector.detector import Detector
-from urn_jax.screening.check import Check, Progress, Setup
+from urn_jax.screening.check import Check, Setup
 from urn_jax.screening.checks import CHECKS
 from urn_jax.screening.findings import Location, NotScreened, Outcome
 from urn_jax.screening.furniture import Repeats

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from urn_jax.core.errors import InputError
 from urn_jax.documents.figures import file_digest, is_document
-from urn_jax.retrieval.index.sources import Source, is_gone
+from urn_jax.retrieval.index.sources import Fingerprint, is_gone
 from urn_jax.retrieval.index.writer import Writer
 from urn_jax.retrieval.pictures import Picture, objection, pictures_in
 
@@ -14,7 +14,7 @@ from urn_jax.retrieval.pictures import Picture, objection, pictures_in
 def _usable(path: str) -> Iterator[Picture]:
     """A file's pictures that can be matched. An image file must have one."""
     reasons = []
-    for picture in pictures_in(path):
+    for picture in pictures_in(path, split_figures=True):
         reasons.append(objection(picture.pixels))
         if not reasons[-1]:
             yield picture._replace(origin=picture.origin._replace(path=os.path.realpath(path)))
@@ -24,11 +24,11 @@ def _usable(path: str) -> Iterator[Picture]:
 
 def refresh(writer: Writer, path: str) -> str:
     """Brings one file up to date, and says what it was: "unchanged", "moved" or "changed"."""
-    key, stamp = os.path.realpath(path), Source.stamp_of(path)
+    key, stamp = os.path.realpath(path), Fingerprint.stamp_of(path)
     known = writer.files.get(key)
     if known and stamp and known.stamp == stamp:
         return "unchanged"
-    source, state = Source(stamp, file_digest(path)), "unchanged"
+    source, state = Fingerprint(stamp, file_digest(path)), "unchanged"
     if not known or known.sha256 != source.sha256:
         writer.remove(key)
         former = (old for old in writer.former_paths(key, source) if old in writer.files)

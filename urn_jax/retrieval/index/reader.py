@@ -19,7 +19,7 @@ from urn_jax.core.images import Pixels
 from urn_jax.matching.descriptors import DESCRIPTORS
 from urn_jax.retrieval.index import encoding
 from urn_jax.retrieval.index.postings import Postings
-from urn_jax.retrieval.index.sources import Source, has_moved
+from urn_jax.retrieval.index.sources import Fingerprint, has_moved
 from urn_jax.retrieval.index.vocabulary import Vocabulary
 from urn_jax.retrieval.pictures import Origin, decoded
 
@@ -67,7 +67,9 @@ class Index:
             self.manifest = json.loads((self.folder / MANIFEST).read_bytes())
             if self.manifest["format"] > FORMAT:
                 raise InputError(f"{folder}: was written by a newer urn-jax")
-            self.files = {path: Source(**file) for path, file in self.manifest["files"].items()}
+            self.files = {
+                path: Fingerprint(**file) for path, file in self.manifest["files"].items()
+            }
             segments = self.manifest["segments"]
             self._origins = [entry for segment in segments for entry in segment["entries"]]
             self.alive = np.array([entry is not None for entry in self._origins], bool)
@@ -123,12 +125,12 @@ class Index:
         """The indexed files that have these bytes."""
         return self._by_digest.get(sha256, [])
 
-    def former_paths(self, path: str, source: Source) -> list[str]:
+    def former_paths(self, path: str, source: Fingerprint) -> list[str]:
         """Where a file was indexed before it, or a folder above it, was moved or renamed."""
         alike = self.paths_with(source.sha256)
         return [old for old in alike if has_moved(old, self.files[old], path, source)]
 
-    def own_entries(self, path: str, source: Source) -> list[int]:
+    def own_entries(self, path: str, source: Fingerprint) -> list[int]:
         """The entries that were made from this very file, wherever it was then."""
         paths = os.path.realpath(path), *self.former_paths(path, source)
         return [entry for own in paths for entry in self.entries_of(own)]

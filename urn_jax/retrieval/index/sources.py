@@ -13,7 +13,7 @@ def is_gone(path: str) -> bool:
     return False
 
 
-class Source(NamedTuple):
+class Fingerprint(NamedTuple):
     """`stamp` is the size, and the times in nanoseconds of the last write and the last change."""
 
     stamp: list[int] | None
@@ -27,7 +27,7 @@ class Source(NamedTuple):
         return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
-def has_moved(old_path: str, old: Source, path: str, new: Source) -> bool:
+def has_moved(old_path: str, old: Fingerprint, path: str, new: Fingerprint) -> bool:
     """Whether a file is an indexed one in another place: the same bytes, gone from where they
     were, and with the name or the time of writing that they had. A mere copy has neither."""
     same_time = bool(old.stamp and new.stamp and old.stamp[:2] == new.stamp[:2])

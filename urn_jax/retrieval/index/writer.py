@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from urn_jax.core import files
 from urn_jax.core.errors import InputError
+from urn_jax.core.progress import Progress
 from urn_jax.core.spool import Spool
 from urn_jax.matching.descriptors import DESCRIPTORS, working_copy
 from urn_jax.retrieval.index import encoding
@@ -41,8 +42,6 @@ _LEAST_ALIVE = 0.75
 # Pictures that are in memory at once while they are described.
 _BATCH = 64
 _OURS = re.compile(r"(segment|vocabulary)-[0-9a-f]{32}")
-
-Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 
 class _Stored(NamedTuple):

@@ -18,13 +18,17 @@ Cause = Literal["channels", "zoom", "series"]
 
 # An enlargement is at least so much larger on the page, lies in its overview with this share of
 # itself, and shows no more than this share of the overview.
-_LEAST_ZOOM, _INSIDE, _PART = 1.2, 0.8, 0.75
+_LEAST_ZOOM, _INSIDE, _PART = 1.3, 0.8, 0.6
 # Views of one field are turned by less than so many degrees, and overlap by this share of each.
 _UPRIGHT, _SAME_FIELD = 5, 0.7
+# In pixels: how far from a row or a column its members stray.
+_IN_LINE = 3
 # The σ in pixels that takes JPEG's noise and its coarser colour out of a comparison.
 _NOISE = 2
 # Two pictures differ if no recolouring explains this share of the variance of one of them.
 _UNEXPLAINED = 0.03
+# What is left of the colours is more than JPEG does to them above this share.
+_CLEARLY, _LUMA = 0.2, np.array([0.299, 0.587, 0.114])
 # Grey levels of contrast that count as noise, and the median above which a field is a bright one.
 _FAINT, _BRIGHT_FIELD = 3, 100
 # Two stains differ by this distance between their mean colours, each scaled to length 1.
@@ -39,6 +43,12 @@ def _unexplained(target: np.ndarray, model: np.ndarray) -> float:
     return float(rest.var(0).sum() / (target.var(0).sum() + _FAINT**2))
 
 
+def _hues_differ(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """Of two lists of colours."""
+    a, b = (rows.mean(0) / (np.linalg.norm(rows.mean(0)) + 1e-6) for rows in (ours, theirs))
+    return bool(np.linalg.norm(a - b) > _OTHER_HUE)
+
+
 def _difference(a: Pixels, b: Pixels, matrix: np.ndarray, where: Mask) -> Cause | None:
     """How the content of two aligned pictures differs, if it is more than recoloured."""
     box = Box.around(a)
@@ -48,13 +58,15 @@ def _difference(a: Pixels, b: Pixels, matrix: np.ndarray, where: Mask) -> Cause 
         return None
     planes = (smooth(p.astype(np.float32), _NOISE) for p in (a, affine.warped(b, matrix, box)))
     ours, theirs = (plane[clear][:: 1 + clear.sum() // 5000] for plane in planes)
-    hues = [rows.mean(0) / (np.linalg.norm(rows.mean(0)) + 1e-6) for rows in (ours, theirs)]
     misfits = _unexplained(ours, theirs), _unexplained(theirs, ours)
     # A merge explains each of its channels. A stained section does as much for its grey copy.
     is_bright = min(np.median(ours), np.median(theirs)) > _BRIGHT_FIELD
-    if (min(misfits) if is_bright else max(misfits)) < _UNEXPLAINED:
-        return None
-    return "channels" if np.linalg.norm(hues[0] - hues[1]) > _OTHER_HUE else "series"
+    misfit = min(misfits) if is_bright else max(misfits)
+    if _hues_differ(ours, theirs):
+        return "channels" if misfit > _UNEXPLAINED else None
+    # JPEG keeps brightness far better than colour, so that is what tells two frames from a copy.
+    greys = ((rows @ _LUMA)[:, None] for rows in (ours, theirs))
+    return "series" if misfit > _CLEARLY or _unexplained(*greys) > _UNEXPLAINED else None
 
 
 def _pitch(copy: Copy, pixels: Pixels) -> float:
@@ -66,22 +78,29 @@ def _pitch(copy: Copy, pixels: Pixels) -> float:
 def cause(here: Copy, there: Copy, a: Pixels, b: Pixels, found: Match) -> Cause | None:
     """Of a match between the working copies `a` and `b` of two panels, or within one.
 
-    A picture that stands in another figure, or that is only recoloured, has no ordinary cause.
+    A picture that is turned, only recoloured or in another figure has no ordinary cause.
     """
     matrix = found.pose.matrix
     change = Change.of(matrix, found.pose.inverted)
-    if found.identical or change.mirrored or not here.shares_figure(there):
+    is_turned = change.mirrored or abs(change.angle) > _UPRIGHT
+    if found.identical or is_turned or not here.shares_figure(there):
         return None
     zoom = change.scale * _pitch(there, b) / _pitch(here, a)
-    if here is there:  # An inset.
-        return "zoom" if max(zoom, 1 / zoom) > _LEAST_ZOOM else None
+    if here is there:
+        if max(zoom, 1 / zoom) > _LEAST_ZOOM:
+            return "zoom"
+        # Insets and unruled rows of channels stand in line, and a clone would keep its colours.
+        in_line = np.abs(matrix[:2, 2]).min() < _IN_LINE
+        ends = (
+            each[found.evidence.agreeing] for each in (a, affine.warped(a, matrix, Box.around(a)))
+        )
+        return "channels" if in_line and _hues_differ(*ends) else None
     overlap = affine.covered(b, matrix, Box.around(a))
     shares = overlap.mean(), affine.covered(a, np.linalg.inv(matrix), Box.around(b)).mean()
     for factor, overview, detail in ((zoom, *shares), (1 / zoom, *shares[::-1])):
         if factor > _LEAST_ZOOM and detail > _INSIDE and overview < _PART:
-            return "zoom"
+            return None if change.inverted else "zoom"
     # Two blots that share some lanes and differ in the rest are just what is sought.
-    in_register = abs(change.angle) < _UPRIGHT and min(shares) > _SAME_FIELD
-    if in_register and "blot" not in (here.kind, there.kind):
+    if min(shares) > _SAME_FIELD and "blot" not in (here.kind, there.kind):
         return _difference(a, b, matrix, overlap)
     return None

@@ -17,8 +17,8 @@ from urn_jax.screening.findings import Location
 _SMALLEST = 8
 # Grey levels. A picture that changes less along one of its axes is a blank or a colour bar.
 _FLAT = 2
-# In points: a logo's shorter side is under the first, and it keeps its place within the second.
-_LOGO_SIDE, _SAME_PLACE = 100, 2
+# In points: a logo is lower than the first, and it keeps its place within the second.
+_LOGO_HEIGHT, _SAME_PLACE = 50, 2
 
 
 def is_matchable(pixels: Pixels) -> bool:
@@ -73,13 +73,13 @@ class Copy:
 
 
 def is_furniture(twins: Sequence[Copy]) -> bool:
-    """Whether identical panels are a logo or the like: small photographs, in no figure, that keep
-    their place from page to page. A blot, micrograph or plot never is."""
+    """Whether identical panels are a logo, as in several papers of one journal: small photographs,
+    in no figure, at one place on their pages. A blot, micrograph or plot never is."""
     places = [copy.location.page_box for copy in twins]
     data = any(copy.figure or copy.kind in ("blot", "micrograph", "flow") for copy in twins)
     if len(twins) < 2 or data or None in places:
         return False
     boxes = np.array(places)
-    small = (boxes[0, 2:] - boxes[0, :2]).min() < _LOGO_SIDE
+    small = boxes[0, 3] - boxes[0, 1] < _LOGO_HEIGHT
     # Facing pages mirror their layout, so only the height on the page must be the same.
     return bool(small and np.ptp(boxes[:, 1]) < _SAME_PLACE)

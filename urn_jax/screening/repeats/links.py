@@ -17,9 +17,6 @@ from urn_jax.screening.findings import Finding, Location, Observation
 from urn_jax.screening.repeats.causes import Cause, cause
 from urn_jax.screening.repeats.copies import Copy
 
-# Gaps narrower than this square, in the pixels that agree, are outlined as part of the region.
-_GAP = np.ones((15, 15), np.uint8)
-
 
 class Link(NamedTuple):
     """Two places that show the same pixels. They can lie in one panel.
@@ -49,7 +46,7 @@ class Link(NamedTuple):
         """From a match of `here` with `there`. With `reverse`, the link leads the other way."""
         a, b, matrix = here.pixels(), there.pixels(), found.pose.matrix
         expected = cause(here, there, a, b, found)
-        region = cv2.morphologyEx(found.evidence.agreeing.view(np.uint8), cv2.MORPH_CLOSE, _GAP)
+        region = found.evidence.region.view(np.uint8)
         outlines = cv2.findContours(region, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         outlines = [outline[:, 0] for outline in outlines] or [found.pose.inliers]
         if reverse:
