@@ -139,6 +139,11 @@ def test_a_picture_that_is_not_shown_is_listed(pdf, pixels, tmp_path, way):
     assert ["not shown" in part.reason for part in page.unreadable] == [True]
 
 
+def test_a_picture_painted_twice_at_one_place_is_shown_once(pdf, pixels, tmp_path):
+    (page,) = read_pages(pdf.page(pdf.image(pixels) * 2).save(tmp_path / "a.pdf"))
+    assert (len(page.figures), len(page.unreadable)) == (1, 1)
+
+
 def test_a_texture_is_read_once_however_fine(pdf, pixels, tmp_path):
     cell = {
         "BBox": [50, 720, 100, 750],

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from urn_jax.core import images
 from urn_jax.core.errors import InputError
-from urn_jax.documents import limits
+from urn_jax.documents import limits, overlays
 from urn_jax.documents.pages import Figure, Page
 
 DOCUMENT_SUFFIXES = (".pdf", ".docx", ".docm", ".pptx", ".pptm", ".ppsx")
@@ -61,7 +61,7 @@ def read_pages(path: str) -> Iterator[Page]:
     else:
         from urn_jax.documents.office.reader import pages
     try:
-        yield from pages(Path(path))
+        yield from map(overlays.without_buried, pages(Path(path)))
     except (ValueError, OSError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
     except Exception as error:  # Parsers raise almost anything on a damaged file.

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from urn_jax.core.images import Pixels
-from urn_jax.documents.pages import OPAQUE, SMALLEST_PICTURE, Figure
+from urn_jax.documents.pages import OPAQUE, SMALLEST_PICTURE, Figure, Page, Unreadable
 
 NOT_SHOWN = "the file stores this picture, but it is not shown: {}"
 
@@ -12,7 +12,23 @@ NOT_SHOWN = "the file stores this picture, but it is not shown: {}"
 _COARSEST, _FINEST = 2, 10
 _LONGEST_SIDE = 2000  # Keeps a poster's planes to some tens of megabytes.
 _SOLID_SHARE = 0.3  # Lettering, arrows and lines with shadows fill less of their pictures.
+_BURIED_SHARE = 0.98  # What is left of a picture beyond this is the rounding of its edges.
 _FLAT_LEVELS = 4  # JPEG leaves this much ripple in one colour.
+
+
+def without_buried(page: Page) -> Page:
+    """Lists a picture that lies wholly under others, or under a copy of itself, as not shown."""
+    buried = [
+        figure
+        for figure in page.figures
+        if figure.overlay
+        and not figure.is_drawing
+        and figure.overlay.absent.mean() >= _BURIED_SHARE
+    ]
+    reason = NOT_SHOWN.format("another picture lies over it")
+    listed = [Unreadable(reason, figure.place, figure.label) for figure in buried]
+    shown = [figure for figure in page.figures if figure not in buried]
+    return Page(page.number, shown, page.unreadable + listed)
 
 
 def is_plain(figure: Figure) -> bool:
