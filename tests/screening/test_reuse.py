@@ -89,7 +89,12 @@ def test_all_copies_make_one_finding_in_any_order_and_company(findings):
 def test_a_logo_is_furniture_and_data_never_is(findings):
     pages = [[photo(1, (40, 90))]] * 3
     assert findings(*pages, kind="photograph") == []
-    for options in ({"kind": "blot"}, {"kind": "photograph", "label": "Figure 1"}):
+    assert findings(*[[photo(1, (200, 20))]] * 4, kind="micrograph") == []
+    for options in (
+        {"kind": "blot"},
+        {"kind": "micrograph"},
+        {"kind": "photograph", "label": "Figure 1"},
+    ):
         (found,) = findings(*pages, **options)
         assert [(link.identical, link.verified) for link in found.links] == [(True, True)] * 2
 

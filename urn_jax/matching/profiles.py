@@ -59,7 +59,7 @@ _THROUGHOUT = Standard(
 )
 # Two pictures can also share a label that was not marked, so a patch between them needs more.
 _OR_A_PATCH = Standard((*_THROUGHOUT.proofs, {"exact": 1500}), _THROUGHOUT.signs)
-_CLONE = Standard(({"exact": 600},), ({"exact": 250},))
+_CLONE = Standard(({"exact": 800},), ({"exact": 250},))
 
 MICROGRAPH = Profile(_OR_A_PATCH, _CLONE, lettering)
 

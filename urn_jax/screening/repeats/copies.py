@@ -17,8 +17,10 @@ from urn_jax.screening.findings import Location
 _SMALLEST = 8
 # Grey levels. A picture that changes less along one of its axes is a blank or a colour bar.
 _FLAT = 2
-# In points: a logo is lower than the first, and it keeps its place within the second.
-_LOGO_HEIGHT, _SAME_PLACE = 50, 2
+# In points: a logo's shorter side is under the first, and it keeps its place within the second.
+_LOGO_SIDE, _SAME_PLACE = 50, 2
+# Furniture is on so many pages: if it passes for a photograph, and if for a micrograph or plot.
+_PAGES_OF_A_LOGO, _PAGES_OF_A_BANNER = 2, 4
 
 
 def is_matchable(pixels: Pixels) -> bool:
@@ -73,13 +75,14 @@ class Copy:
 
 
 def is_furniture(twins: Sequence[Copy]) -> bool:
-    """Whether identical panels are a logo, as in several papers of one journal: small photographs,
-    in no figure, at one place on their pages. A blot, micrograph or plot never is."""
+    """Whether identical panels are a journal's logo or banner: slim pictures, in no figure, that
+    keep their height from page to page. A blot never is."""
     places = [copy.location.page_box for copy in twins]
-    data = any(copy.figure or copy.kind in ("blot", "micrograph", "flow") for copy in twins)
-    if len(twins) < 2 or data or None in places:
+    pages = {copy.location[:2] for copy in twins}
+    needed = _PAGES_OF_A_LOGO if twins[0].kind == "photograph" else _PAGES_OF_A_BANNER
+    if len(pages) < needed or None in places or any(c.figure or c.kind == "blot" for c in twins):
         return False
     boxes = np.array(places)
-    small = boxes[0, 3] - boxes[0, 1] < _LOGO_HEIGHT
-    # Facing pages mirror their layout, so only the height on the page must be the same.
-    return bool(small and np.ptp(boxes[:, 1]) < _SAME_PLACE)
+    slim = (boxes[0, 2:] - boxes[0, :2]).min() < _LOGO_SIDE
+    # Facing pages mirror their layout, so the place across the page may differ.
+    return bool(slim and np.ptp(boxes[:, 1]) < _SAME_PLACE)
