@@ -53,7 +53,10 @@ def candidates(figure: Pixels, maps: Maps, scale: float) -> Iterator[Candidate]:
         sides = guess[2:] - guess[:2]
         if sides.min() >= MIN_SIDE and sides.prod() >= MIN_AREA:
             box = snapped(figure, guess / scale, REACH / scale)
-            yield Candidate(box, float(cells.of(maps.core).mean()), cells.of(kinds).mean((0, 1)))
+            # The first and last rows lie only partly in the core, and a thin strip has few others.
+            rows = np.sort(cells.of(maps.core).mean(1))
+            sure = float(rows[min(2, len(rows) - 1) :].mean())
+            yield Candidate(box, sure, cells.of(kinds).mean((0, 1)))
 
 
 def pooled(found: list[Candidate]) -> list[Candidate]:

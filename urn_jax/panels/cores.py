@@ -7,8 +7,8 @@ import numpy as np
 
 from urn_jax.core.boxes import Box, runs
 
-# A row divides a rectangle only if it is emptier, since an inset can take half of a row.
-_DIVIDE = 0.35
+# A row divides a shape if it holds under this share of the fullest. An inset can take half.
+_DIVIDE = 0.25
 
 
 def components(mask: np.ndarray) -> Iterator[tuple[Box, np.ndarray]]:
