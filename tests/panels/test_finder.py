@@ -95,6 +95,13 @@ def test_a_picture_without_a_core_is_unclaimed(monkeypatch):
     assert find_panels(photo(0, (200, 200))) == ([], [Box(20, 40, 100, 120)])
 
 
+def test_a_nearly_empty_strip_is_still_a_blot(rng):
+    strip = np.full((26, 240), 180.0)
+    strip[9:14, 205:230] = 10
+    strip = cv2.GaussianBlur(strip + rng.normal(0, 2, strip.shape), (0, 0), 1.5).astype(np.uint8)
+    assert find_panels(np.dstack([strip] * 3)).panels == [Panel(Box.around(strip), "blot")]
+
+
 def test_a_whole_picture_is_a_blot_or_not():
     assert all(is_blot(blot(seed, shape)) for seed in range(3) for shape in ((48, 220), (300, 700)))
     assert not any(is_blot(photo(seed)) for seed in range(3))

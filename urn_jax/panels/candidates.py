@@ -22,7 +22,7 @@ REACH = 2.5
 _SURE = 0.7
 # The greatest probability that a panel is none. A flat rectangle is mostly a bar or a chart's
 # background, and only sometimes a blank blot or a dark field.
-_DOUBT, _DOUBT_IF_FLAT = 0.5, {"blot": 0.1, "micrograph": 0.3}
+_DOUBT, _DOUBT_IF_FLAT = 0.5, {"blot": 0.03, "micrograph": 0.3}
 # In grey levels, the deviation along its rows or columns under which a part is flat.
 _FLAT = 1.0
 # Panels are a series if their sizes differ by under this share, and lie within so many sizes.
@@ -70,7 +70,7 @@ def pooled(found: list[Candidate]) -> list[Candidate]:
     return [candidate._replace(odds=odds) for candidate, odds in zip(found, mixed, strict=True)]
 
 
-def _is_flat(pixels: Pixels) -> bool:
+def is_flat(pixels: Pixels) -> bool:
     """Whether a part is of one colour or evenly shaded, away from its sides."""
     inside = Box.around(pixels).grown(-(pixels.shape[1] // 8), -(len(pixels) // 8)).of(pixels)
     sample = np.ascontiguousarray(inside[:: 1 + len(inside) // 64, :: 1 + inside.shape[1] // 64])
@@ -82,7 +82,7 @@ def chosen(figure: Pixels, found: list[Candidate]) -> list[Candidate]:
     """The likely ones, but for any that lies in a greater one: an inset is part of its panel."""
     kept: list[Candidate] = []
     for new in sorted(found, key=lambda candidate: -candidate.box.area):
-        doubt = _DOUBT_IF_FLAT.get(new.kind, 0) if _is_flat(new.box.of(figure)) else _DOUBT
+        doubt = _DOUBT_IF_FLAT.get(new.kind, 0) if is_flat(new.box.of(figure)) else _DOUBT
         is_apart = all((new.box & old.box).area < new.box.area / 4 for old in kept)
         if new.sure > _SURE and new.odds[-1] < doubt and is_apart:
             kept.append(new)

@@ -9,7 +9,15 @@ import numpy as np
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Pixels
 from urn_jax.core.planes import scaled
-from urn_jax.panels.candidates import MIN_SIDE, REACH, Candidate, candidates, chosen, pooled
+from urn_jax.panels.candidates import (
+    MIN_SIDE,
+    REACH,
+    Candidate,
+    candidates,
+    chosen,
+    is_flat,
+    pooled,
+)
 from urn_jax.panels.canvas import KIND_STRIDE, KINDS, Maps, thumbnail_scale, working_scale
 from urn_jax.panels.cores import components
 from urn_jax.panels.edges import PAPER, meet_at_a_seam
@@ -26,6 +34,13 @@ _MADE_UP = 0.6
 _PICTURED, _MIN_CELLS = 0.6, 40
 # It is also darker than the page over this share of its box, unlike the inside of a chart.
 _INKED = 0.35
+# An image whose panels cover under this share of it may itself be one.
+_CRUMBS = 0.1
+# The odds from which it is a blot. They are halved if under this share of it is white.
+_BARE_BLOT, _NO_PAGE = 0.3, 0.02
+# In grey levels, how far a blot's colours stray from one tint, on average; and the odds
+# that a picture with more hues needs.
+_OTHER_HUES, _BLOT_IN_COLOUR = 2, 0.85
 
 
 class Panel(NamedTuple):
@@ -89,6 +104,16 @@ def _rejoined(figure: Pixels, panels: list[Panel], reach: float) -> list[Panel]:
     return done
 
 
+def _as_one_panel(figure: Pixels, maps: Maps) -> list[Panel]:
+    """The whole image, if it is a picture although it shows no core. A strip of bare membrane is
+    much like a chart's bar, but a bar comes on a page."""
+    whole = Candidate(Box.around(figure), 1, maps.kinds.mean((0, 1)))
+    least = _BARE_BLOT if (figure[::2, ::2] >= PAPER).mean() > _NO_PAGE else _BARE_BLOT / 2
+    is_blot_like = whole.odds[KINDS.index("blot")] > least and not is_flat(figure)
+    is_panel = is_blot_like or chosen(figure, [whole])
+    return [Panel(whole.box, whole.kind)] if is_panel else []
+
+
 def _extended(figure: Pixels, box: Box, reach: float) -> Box:
     """A blot that crosses its whole file also fills it, as far as no line or gap comes between."""
     whole = Box.around(figure)
@@ -122,17 +147,27 @@ def find_panels(figure: Pixels, weights: Path = SHIPPED) -> Layout:
         far = candidates(figure, _maps(figure, small, weights), small)
         found = _with_large(figure, found, list(far))
     panels = [Panel(candidate.box, candidate.kind) for candidate in chosen(figure, found)]
-    overall = Candidate(Box.around(figure), 1, maps.kinds.mean((0, 1)))
-    if not panels and chosen(figure, [overall]):
-        panels = [Panel(overall.box, overall.kind)]
     panels = _rejoined(figure, panels, REACH / scale)
+    if sum(panel.box.area for panel in panels) < _CRUMBS * Box.around(figure).area:
+        panels = _as_one_panel(figure, maps) or panels
     if len(panels) == 1 and panels[0].kind == "blot":
         panels = [Panel(_extended(figure, panels[0].box, REACH / scale), "blot")]
     panels.sort(key=lambda panel: (panel.box.y0, panel.box.x0))
     return Layout(panels, _unclaimed(figure, maps, scale, panels))
 
 
+def _has_one_hue(pixels: Pixels) -> bool:
+    """Whether its colour follows from its grey level, as that of a stain or a film does."""
+    colours = cv2.resize(pixels, (64, 64), interpolation=cv2.INTER_AREA).reshape(-1, 3)
+    powers = np.vander(colours.mean(1) / 255, 3)
+    return bool(np.abs(colours - powers @ np.linalg.lstsq(powers, colours)[0]).mean() < _OTHER_HUES)
+
+
 def is_blot(pixels: Pixels, weights: Path = SHIPPED) -> bool:
-    """Whether a picture as a whole is more like a blot or gel than any other kind of panel."""
-    maps = _maps(pixels, thumbnail_scale(pixels), weights)
-    return bool(KINDS[maps.kinds[..., :-1].mean((0, 1)).argmax()] == "blot")
+    """Whether a picture as a whole is more like a blot or gel than any other kind of panel.
+
+    The network knows few everyday photographs, so a picture of many hues must be beyond doubt.
+    """
+    odds = _maps(pixels, thumbnail_scale(pixels), weights).kinds.mean((0, 1))
+    blot = odds[KINDS.index("blot")]
+    return bool(blot == odds[:-1].max() and (blot > _BLOT_IN_COLOUR or _has_one_hue(pixels)))
