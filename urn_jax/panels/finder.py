@@ -40,7 +40,7 @@ _CRUMBS = 0.1
 _BARE_BLOT, _NO_PAGE = 0.3, 0.02
 # In grey levels, how far a blot's colours stray from one tint, on average; and the odds
 # that a picture with more hues needs.
-_OTHER_HUES, _BLOT_IN_COLOUR = 2, 0.85
+_OTHER_HUES, _BLOT_IN_COLOUR = 2, 0.6
 
 
 class Panel(NamedTuple):
