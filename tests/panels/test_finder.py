@@ -82,10 +82,17 @@ def test_a_dot_plot_is_a_flow_plot_within_its_axes(rng):
     plot = np.full((150, 150, 3), 255, np.uint8)
     events = np.vstack([rng.normal((105, 40), 11, (3000, 2)), rng.normal((45, 100), 8, (900, 2))])
     plot[tuple(events.astype(int).clip(0, 149).T)] = 0
-    plot[75] = plot[:, 75] = 0
     page, (box,) = page_with([plot], 1, 0)
     cv2.rectangle(page, (box.x0 - 1, box.y0 - 1), box[2:], (0, 0, 0))
     assert find_panels(page).panels == [Panel(box, "flow")]
+
+
+def test_the_quadrants_of_a_flow_plot_are_joined(monkeypatch):
+    core, kinds = np.zeros((100, 100), np.float32), np.zeros((50, 50, 5), np.float32)
+    core[13:47, 13:47] = core[13:47, 53:87] = core[53:87, 13:47] = kinds[..., 3] = 1
+    monkeypatch.setattr(prediction, "predict", lambda *_: Maps(core, kinds))
+    ((box, kind),) = find_panels(photo(0, (200, 200))).panels
+    assert kind == "flow" and box.iou(Box(20, 20, 180, 180)) > 0.9
 
 
 def test_a_picture_without_a_core_is_unclaimed(monkeypatch):
