@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from urn_jax.core.images import read_image
     from urn_jax.detector.detector import Detector, Prediction
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Detector", "Prediction", "read_image"]
 
 
