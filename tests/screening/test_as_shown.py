@@ -15,6 +15,7 @@ from urn_jax.core.boxes import Box
 from urn_jax.panels.finder import Layout, Panel
 from urn_jax.screening.checks.covered import CoveredCheck
 from urn_jax.screening.checks.pieces import PiecesCheck
+from urn_jax.screening.checks.reuse import ReuseCheck
 from urn_jax.screening.checks.splice import SpliceCheck
 from urn_jax.screening.findings import Finding, NotScreened
 from urn_jax.screening.screen import screening
@@ -39,9 +40,10 @@ def every_picture_is_one_blot(monkeypatch):
 def screen():
     detector = Detector.load()
 
-    def run(path):
-        with screening(detector, checks=(SpliceCheck, PiecesCheck, CoveredCheck)) as checks:
-            return [result for page in checks.file(str(path)) for result in page.results]
+    def run(path, checks=(SpliceCheck, PiecesCheck, CoveredCheck)):
+        with screening(detector, checks=checks) as running:
+            results = [result for page in running.file(str(path)) for result in page.results]
+            return [*results, *running.finish()]
 
     return run
 
@@ -112,6 +114,13 @@ def test_a_blot_that_is_wholly_hidden_is_listed_and_not_flagged(screen, tmp_path
     results = screen(pdf.page(pdf.image(SPLICED) + cover).save(tmp_path / "a.pdf"))
     assert kinds(results) == ([] if by_picture else ["covered"])
     assert any(isinstance(r, NotScreened) and "not shown" in r.reason for r in results)
+
+
+@pytest.mark.parametrize(("hidden", "expected"), [(False, ["reuse"]), (True, [])])
+def test_a_copy_that_the_page_does_not_show_is_no_repeat(screen, tmp_path, hidden, expected):
+    pdf = Pdf()
+    content = pdf.image(PRISTINE) + pdf.image(PRISTINE, top=300) + hidden * pdf.box(40, 40, 150, 50)
+    assert kinds(screen(pdf.page(content).save(tmp_path / "a.pdf"), [ReuseCheck])) == expected
 
 
 def test_pieces_count_unless_they_are_divided_or_cut_from_one_picture(screen, tmp_path):

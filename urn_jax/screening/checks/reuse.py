@@ -20,6 +20,7 @@ from urn_jax.matching.shortlist import shortlist
 from urn_jax.panels.finder import Panel
 from urn_jax.retrieval.archive import Archive
 from urn_jax.retrieval.index.reader import Index
+from urn_jax.screening import declared
 from urn_jax.screening.check import Check, Setup
 from urn_jax.screening.findings import Location, Outcome
 from urn_jax.screening.pages import SplitPage
@@ -80,7 +81,8 @@ class ReuseCheck(Check):
             # An image file is compared even if no panel is found in it.
             whole = [] if is_document(page.path) else [Panel(Box.around(figure.pixels), "unknown")]
             for box, kind in figure.panels or whole:
-                if is_matchable(pixels := box.of(figure.pixels)):
+                pixels = box.of(figure.pixels)
+                if is_matchable(pixels) and declared.is_shown(figure.source, box):
                     place = figure.at(box), figure.source.label
                     self._copies.append(Copy.kept(self._spool, *place, kind, pixels))
         return ()
