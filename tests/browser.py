@@ -16,7 +16,7 @@ _OFFLINE = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync"),
 ]
-# The first prediction of a session compiles the network.
+# The first prediction of a test run compiles the network.
 PATIENCE = 240_000
 expect.set_options(timeout=30_000)
 
