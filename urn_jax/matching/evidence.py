@@ -51,6 +51,7 @@ class Evidence(NamedTuple):
         fit: `shared`, for each pixel that contributes to it.
         share: Of the detail where the two overlap, the part that they agree on.
         bulk: The same by the detail's energy, in which the noise of an empty ground counts little.
+        overlap: The part of either picture that lies on the other, whichever is greater.
         likeness: Of the broad shapes, from 0 to about 10. It proves nothing, but it survives
             blur and noise, so it orders blots.
         closeness: Of the colours, from 0 to 1. It orders candidates with little other evidence.
@@ -66,6 +67,7 @@ class Evidence(NamedTuple):
     fit: float = 0
     share: float = 0
     bulk: float = 0
+    overlap: float = 0
     likeness: float = 0
     closeness: float = 0
     shape: float = 0
@@ -83,7 +85,7 @@ class Evidence(NamedTuple):
         agreeing, fit = np.ones(pixels.shape[:2], bool), float(nats(np.array(1))) - _CHANCE
         shared = fit * agreeing.size / _PIXELS_TO_A_SAMPLE
         likeness = float(nats(np.array(1), _PERFECT_SHAPE)) ** 2
-        return cls(matrix, agreeing, shared, shared, fit, 1, 1, likeness, closeness=1)
+        return cls(matrix, agreeing, shared, shared, fit, 1, 1, 1, likeness, closeness=1)
 
 
 class Worth(NamedTuple):
@@ -147,7 +149,8 @@ def weigh(detail: Detail, worth: Worth, source: Pixels, pose: Pose) -> Evidence:
     surplus = detail.mean(total - _CHANCE, _POOLING)
     agreeing = (surplus > 0) & detail.region & inside
     # A pixel of an enlarged source is not a sample of its own.
-    samples = min(abs(float(np.linalg.det(pose.matrix))), 1) / _PIXELS_TO_A_SAMPLE
+    magnified = abs(float(np.linalg.det(pose.matrix)))
+    samples = min(magnified, 1) / _PIXELS_TO_A_SAMPLE
     shared = float((surplus * worth.structure)[agreeing].sum())
     grain = float(((information[FINE] - _CHANCE_IN_GRAIN) * worth.grain)[agreeing].sum())
     size = np.minimum(np.abs(detail.bands[FINE]), _FULL_DETAIL)
@@ -162,6 +165,7 @@ def weigh(detail: Detail, worth: Worth, source: Pixels, pose: Pose) -> Evidence:
         fit=shared / (float(worth.structure[agreeing].sum()) + 1),
         share=float(amount[agreeing].sum() / (amount[inside].sum() + 1)),
         bulk=float(energy[agreeing].sum() / (energy[inside].sum() + 1)),
+        overlap=float(inside.sum() * max(1 / inside.size, magnified / source[..., 0].size)),
         likeness=_likeness(detail, aligned, inside, pose.sign),
         closeness=_closeness(detail, source, pose.matrix),
     )

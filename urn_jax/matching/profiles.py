@@ -53,8 +53,14 @@ class Profile:
 
 
 # A copy agrees all through the overlap. Rims, axes and wells agree where the rest does not.
+# A sliver may hold just the few dots that proposed it, so it needs twice the evidence.
 _THROUGHOUT = Standard(
-    proofs=({"share": 0.7, "shared": 60}, {"bulk": 0.92, "shared": 150}),
+    proofs=(
+        {"share": 0.7, "shared": 60, "overlap": 0.15},
+        {"share": 0.7, "shared": 120},
+        {"bulk": 0.92, "shared": 150, "overlap": 0.15},
+        {"bulk": 0.92, "shared": 300},
+    ),
     signs=({"share": 0.6, "shared": 30}, {"bulk": 0.8, "shared": 60}),
 )
 # Two pictures can also share a label that was not marked, so a patch between them needs more.
