@@ -2,7 +2,7 @@
 
     python train.py --config=configs/quickstart.py [--config.data.root=FOLDER]
 
-Without a root, the blots are drawn. docs/experiments.md has the scores to expect.
+Without a root, the blots are drawn. docs/results.md has the scores to expect.
 """
 
 from ml_collections import ConfigDict
