@@ -160,6 +160,18 @@ def test_letters_name_panels_where_they_leave_no_doubt(tmp_path, printed, shift,
     assert found == [f"Figure 3{letter}" for letter in expected or [""] * 4]
 
 
+@pytest.mark.parametrize(
+    ("ending", "expected"),
+    [("(B) Cells (at 37 C/h).", "AB"), ("(C) Cells.", ""), ("C-F) Cells.", ""), ("(C and D)", "")],
+)
+def test_no_letter_is_given_if_the_caption_names_one_that_is_no_text(tmp_path, ending, expected):
+    pdf = Pdf()
+    content = pdf.text("A", 50, 85, 12) + at(pdf, 60, 100) + pdf.text("B", 310, 85, 12)
+    content += at(pdf, 320, 100) + pdf.text(f"Figure 1. (A) Blots. {ending}", 50, 230, 9)
+    found = labels(pdf.page(content).save(tmp_path / "a.pdf"))
+    assert found == [f"Figure 1{letter}" for letter in expected or [""] * 2]
+
+
 def test_a_box_in_one_picture_gets_the_letter_printed_over_it(tmp_path):
     pdf = Pdf()
     letters = pdf.text("A", 52, 82, 12) + pdf.text("B", 160, 82, 12)

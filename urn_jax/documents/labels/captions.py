@@ -24,6 +24,8 @@ _PART = re.compile(r"\s*[—–-]\s*(?:source|video|animation)|\s+[A-Z](?:[,)]|\
 _NUMBER_FIRST = re.compile(r"^(S\d+) Fig\b")
 _TABLE = re.compile(r"(?:supplement\w+\s+)?(?:table|box)\s*S?[\dIVX]+\b", re.IGNORECASE)
 _LETTER = re.compile(r"\(?([A-Za-z])[.)]?")
+# "(C)", "C)", "(C–F)" or "(C and D)", but not "37 °C)".
+_PANEL = re.compile(r"(?<![\w°/-])([A-Za-z])(?=(?:(?:[–-]|,\s?|\sand\s)[A-Za-z])*\))")
 _WORD = re.compile(r"\b[a-z]{2,}\b")
 
 
@@ -51,6 +53,11 @@ def letter_of(text: str) -> str | None:
     """The letter that is all of a text such as "B", "b." or "(b)"."""
     found = _LETTER.fullmatch(text.strip())
     return found[1] if found else None
+
+
+def panels_named(caption: str) -> set[str]:
+    """The letters of the panels that a caption describes."""
+    return set(_PANEL.findall(caption))
 
 
 def plain_words(text: str) -> int:

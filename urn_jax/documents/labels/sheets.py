@@ -104,7 +104,13 @@ class Naming:
             for text in self.sheet.texts
             if (name := captions.letter_of(text.words)) and self.claims(text.place) == {label}
         ]
-        return letters.series(lone, hull(own))
+        found = letters.series(lone, hull(own))
+        # If the caption names the next letter, that is part of a picture, and its place is unknown.
+        following = chr(ord(max(letter.name for letter in found)) + 1) if found else None
+        legends = (
+            text.words for text in self.sheet.texts if captions.label_of(text.words) == label
+        )
+        return () if following in captions.panels_named(" ".join(legends)) else found
 
 
 def namings(sheets: Sequence[Sheet]) -> list[Naming]:
