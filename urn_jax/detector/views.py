@@ -49,8 +49,8 @@ def content(image: Pixels) -> Box:
 def lies_sideways(image: Pixels) -> bool:
     """Whether bands run down the image rather than across it.
 
-    The test is ln(E_down / E_across) + ½ ln(width / height) < 0, where E is the mean squared
-    difference of neighbours. A quarter turn changes its sign, so exactly one of the two is upright.
+    The test is ln(E_down / E_across) + ½ ln(width / height) < 0, where E sums the squared
+    differences of neighbours. A quarter turn changes its sign, so only one of the two is upright.
     """
     thumbnail = shrunk(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), _THUMBNAIL)
     soft = smooth(thumbnail.astype(np.float32), _BAND_BLUR)
@@ -112,12 +112,14 @@ class Views:
         )
         planes = _planes(results[0], size)
         peaks = results[0][:2].max((1, 2))
-        for maps in (maps for maps in results[1:] if maps[:2].max() > _CLEAR):
+        for maps in results[1:]:
+            theirs = maps[:2].max((1, 2))
+            if theirs.max() <= _CLEAR:
+                continue
             reach = round(_REACH * size[0] / maps.shape[2])
             near = cv2.dilate(planes[0], np.ones((2 * reach + 1,) * 2, np.uint8))
             coarser = _planes(maps, size)
             planes = np.where(coarser[0] > np.maximum(near, _sigmoid(_CLEAR)), coarser, planes)
-            theirs = maps[:2].max((1, 2))
             peaks = np.where(theirs > _CLEAR, np.maximum(peaks, theirs), peaks)
         x0, y0, x1, y1 = self.box
         margins = (0, 0), (y0, self.shape[0] - y1), (x0, self.shape[1] - x1)
