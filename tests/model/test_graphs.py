@@ -14,7 +14,7 @@ from urn_jax.model.graphs import EdgeRule
 
 @pytest.mark.parametrize("edges", ["local", "all", "nearest"])
 @pytest.mark.parametrize(
-    "rule", [EdgeRule(*pair) for pair in itertools.product((True, False), repeat=2)], ids=str
+    "rule", [EdgeRule(*pair) for pair in itertools.product((True, False), repeat=3)], ids=str
 )
 def test_one_hop_is_eq_3(rng, edges, rule):
     grid, nodes = ops.Grid(4, 6, 4), rng.standard_normal((24, 3), np.float32)
@@ -35,5 +35,6 @@ def test_one_hop_is_eq_3(rng, edges, rule):
             "nearest": lambda: graphs.nearest(rule, u, valid, x),
         }[edges]()(x)
 
-    expected = a / np.sqrt(np.outer(a.sum(1), a.sum(1))) @ nodes[valid]
+    kept = a if rule.loops else a - np.eye(20)
+    expected = kept / np.sqrt(np.outer(a.sum(1), a.sum(1))) @ nodes[valid]
     assert_trees_close(np.asarray(jax.jit(hop)(nodes, u, valid))[valid], expected)

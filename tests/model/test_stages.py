@@ -1,14 +1,19 @@
 import dataclasses
+import functools
 
 import jax
 import numpy as np
 import pytest
+from flax import traverse_util
 
 from tests.helpers import COMPACT_LIKE, PAPER_LIKE, assert_trees_close, fresh, jittered
 from urn_jax.model import Architecture, Stage1, Stage2, inherit, initialize
 from urn_jax.model.features import high_pass
 
 both_layouts = pytest.mark.parametrize("arch", [PAPER_LIKE, COMPACT_LIKE], ids=["paper", "compact"])
+SWITCHED = dataclasses.replace(
+    COMPACT_LIKE, gates=False, self_weights=True, own_range=True, uncertainty="shuffled"
+)
 
 
 def inputs(rng, *shape):
@@ -16,7 +21,7 @@ def inputs(rng, *shape):
 
 
 @both_layouts
-def test_untrained_stage_2_is_stage_1_without_dropout(rng, arch):
+def test_an_untrained_stage_2_with_gates_is_stage_1_without_dropout(rng, arch):
     images, coarse, uncertainty = inputs(rng, 2, 16, 24)
     first = jittered(fresh(arch, 1))
     second = inherit(fresh(arch, 2), first)
@@ -24,7 +29,33 @@ def test_untrained_stage_2_is_stage_1_without_dropout(rng, arch):
     assert_trees_close(refined, jax.jit(Stage1(arch).apply)(first, images), 1e-5)
 
 
-@both_layouts
+def test_without_gates_every_new_weight_learns_from_the_first_step(rng):
+    batch = inputs(rng, 2, 16, 24)
+
+    def idle(arch):
+        def total(params):
+            return Stage2(arch).apply({**fresh(arch, 2), "params": params}, *batch).sum()
+
+        grads = traverse_util.flatten_dict(jax.jit(jax.grad(total))(fresh(arch, 2)["params"]))
+        return {path[0] for path, grad in grads.items() if not np.any(grad)}
+
+    assert idle(PAPER_LIKE) == {"uggc0", "uggc1", "uggc2", "uema0", "uema1"}
+    assert idle(dataclasses.replace(PAPER_LIKE, gates=False)) == set()
+
+
+@pytest.mark.parametrize(
+    ("backend", "expected"), [("cpu", "float32"), ("gpu", "bfloat16"), ("tpu", "bfloat16")]
+)
+def test_auto_dtype_follows_the_back_end(rng, monkeypatch, backend, expected):
+    variables, arch = fresh(PAPER_LIKE, 1), dataclasses.replace(PAPER_LIKE, dtype="auto")
+    monkeypatch.setattr(jax, "default_backend", lambda: backend)
+    run = functools.partial(Stage1(arch).apply, capture_intermediates=True)
+    _, seen = jax.eval_shape(run, variables, inputs(rng, 1, 8, 8)[0])
+    assert seen["intermediates"]["decoder0"]["__call__"][0].dtype == expected
+    assert PAPER_LIKE.activation_dtype == "float32"
+
+
+@pytest.mark.parametrize("arch", [PAPER_LIKE, SWITCHED], ids=["paper", "compact"])
 @pytest.mark.parametrize("train", [False, True])
 def test_padding_changes_nothing(rng, arch, train):
     """The padding is noise, and in training it must not reach the batch statistics either."""

@@ -27,10 +27,12 @@ class EdgeRule(NamedTuple):
     """Eq. 1: the edge i→j weighs max(u_j − u_i, 0), so the uncertain node receives.
 
     If not `directed`, it weighs |u_j − u_i|. If not `weighted`, each edge that is kept weighs 1.
+    Without `loops`, Â loses its diagonal, and so gives a node only what its neighbours send.
     """
 
     directed: bool = True
     weighted: bool = True
+    loops: bool = True
 
     def __call__(self, sender: Array, receiver: Array) -> Array:
         """The weight of an edge between two different nodes, from their uncertainties."""
@@ -44,8 +46,9 @@ def local_weights(rule: EdgeRule, u: Uncertainty, valid: Valid, grid: ops.Grid) 
     senders, receivers = grid.senders(), grid.receivers()
     adjacent, identity = senders != receivers, np.arange(len(senders)) < grid.size
     e = grid.on_edges(lambda i, j: rule(i["u"], j["u"]) * i["valid"], {"u": u, "valid": valid})
-    a = e * adjacent + identity
-    return grid.on_edges(lambda i, j: i * a * j, jax.lax.rsqrt(ops.sum_incoming(grid, a)))
+    scale = jax.lax.rsqrt(1 + ops.sum_incoming(grid, e * adjacent))
+    a = e * adjacent + identity * rule.loops
+    return grid.on_edges(lambda i, j: i * a * j, scale)
 
 
 def local(rule: EdgeRule, u: Uncertainty, valid: Valid, grid: ops.Grid) -> Hop:
@@ -54,13 +57,13 @@ def local(rule: EdgeRule, u: Uncertainty, valid: Valid, grid: ops.Grid) -> Hop:
     return lambda nodes: ops.propagate(grid, weights.astype(nodes.dtype), nodes)
 
 
-def _normalized(receive: Hop, valid: Valid) -> Hop:
+def _normalized(receive: Hop, valid: Valid, loops: bool) -> Hop:
     """The product with Â, given the product with A."""
     scale = jax.lax.rsqrt(1 + receive(valid[:, None].astype(jnp.float32)))
 
     def hop(nodes: Nodes) -> Nodes:
         sent = scale * nodes * valid[:, None]
-        return (scale * (sent + receive(sent))).astype(nodes.dtype)
+        return (scale * (loops * sent + receive(sent))).astype(nodes.dtype)
 
     return hop
 
@@ -84,7 +87,7 @@ def all_pairs(rule: EdgeRule, u: Uncertainty, valid: Valid) -> Hop:
         inward = u[:, None] * surer - surer_u
         return inward if rule.directed else inward + less_sure_u - u[:, None] * less_sure
 
-    return _normalized(receive, valid)
+    return _normalized(receive, valid, rule.loops)
 
 
 def nearest(rule: EdgeRule, u: Uncertainty, valid: Valid, features: Nodes) -> Hop:
@@ -98,4 +101,4 @@ def nearest(rule: EdgeRule, u: Uncertainty, valid: Valid, features: Nodes) -> Ho
 
     senders = jax.lax.map(senders_of, numbers, batch_size=min(_CHUNK, len(u)))
     weights = rule(u[senders], u[:, None]) * (senders != numbers[:, None])
-    return _normalized(lambda nodes: (weights[..., None] * nodes[senders]).sum(1), valid)
+    return _normalized(lambda b: (weights[..., None] * b[senders]).sum(1), valid, rule.loops)

@@ -1,9 +1,13 @@
-"""The shapes and switches of the networks. The defaults are the paper's."""
+"""The shapes and switches of the networks. The defaults are the paper's, but for `gates`."""
 
 import dataclasses
 
+import jax
+
 _IN_ENCODER = ("uggc", "self_attention", "none")
 _IN_DECODER = ("uema", "self_attention", "cross_attention", "depthwise", "none")
+_UNCERTAINTIES = ("given", "zeroed", "shuffled")
+_DTYPES = ("float32", "bfloat16", "auto")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +29,12 @@ class Architecture:
             between samples.
         neighbours: Adjacent patches in UGGC's graph, 4 or 8.
         attention_pools: For each of the first decoder blocks, the pooling of its UEMA.
+        gates: Scale each of stage 2's new branches by a learned gate that starts at zero. The
+            paper has none, and its configs turn them off.
+        self_weights: In UGGC, a node's own features and its neighbours' get separate weights, and
+            each layer ends in a norm, as in the authors' code.
+        own_range: Stretch each image's y_u to run from 0 to 1.
+        uncertainty: What stage 2 sees of y_u. "zeroed" and "shuffled" are controls.
         encoder_module: Beside each of stage 2's encoder units. This and the next six switches are
             the ablations of Table 5.
         local: Join adjacent patches only, rather than all pairs.
@@ -33,7 +43,8 @@ class Architecture:
         weighted: By the difference in uncertainty, rather than by 1.
         decoder_module: After stage 2's decoder blocks.
         encoder_uema: Put a UEMA after each encoder unit too.
-        dtype: Type of activations. Parameters and statistics are always float32.
+        dtype: Type of activations. "auto" is bfloat16 on an accelerator and float32 on a CPU.
+            Parameters and statistics are always float32.
         remat: Recompute each block's activations in the backward pass, to save memory.
             None leaves it to training, which does so on a CPU only.
     """
@@ -49,6 +60,10 @@ class Architecture:
     first_dropout: int = 0
     neighbours: int = 4
     attention_pools: tuple[int, ...] = (1, 1, 2)
+    gates: bool = True
+    self_weights: bool = False
+    own_range: bool = False
+    uncertainty: str = "given"
     encoder_module: str = "uggc"
     local: bool = True
     knn: bool = False
@@ -84,11 +99,19 @@ class Architecture:
             f"encoder_module must be one of {_IN_ENCODER}": self.encoder_module in _IN_ENCODER,
             f"decoder_module must be one of {_IN_DECODER}": self.decoder_module in _IN_DECODER,
             "knn needs local=False": not (self.knn and self.local),
-            "dtype must be 'float32' or 'bfloat16'": self.dtype in ("float32", "bfloat16"),
+            f"uncertainty must be one of {_UNCERTAINTIES}": self.uncertainty in _UNCERTAINTIES,
+            f"dtype must be one of {_DTYPES}": self.dtype in _DTYPES,
         }
         for rule, holds in rules.items():
             if not holds:
                 raise ValueError(rule)
+
+    @property
+    def activation_dtype(self) -> str:
+        """`dtype`, with "auto" resolved for JAX's default back end."""
+        if self.dtype != "auto":
+            return self.dtype
+        return "float32" if jax.default_backend() == "cpu" else "bfloat16"
 
     @property
     def stride(self) -> int:

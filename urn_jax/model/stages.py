@@ -1,5 +1,6 @@
 """URN's two networks (Fig. 2). Their shared layers have the same names."""
 
+import functools
 from typing import Any
 
 import flax.linen as nn
@@ -8,7 +9,7 @@ import jax.numpy as jnp
 from flax import traverse_util
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from urn_jax.model import ops
+from urn_jax.model import guidance, ops
 from urn_jax.model.decoder import DecoderBlock, Head
 from urn_jax.model.encoder import EncoderUnit
 from urn_jax.model.features import FEATURES, Images
@@ -31,17 +32,17 @@ def _refine_unit(
     The other branches are the ablations of Table 5.
     """
     pool = arch.stride >> k + 1  # Attention in the encoder works on the deepest grid.
+    uema = functools.partial(UEMA, pool, train, gated=arch.gates)
     if arch.encoder_module == "uggc":
         edges = "local" if arch.local else "nearest" if arch.knn else "all"
         rule = EdgeRule(arch.directed, arch.weighted)
-        uggc = UGGC(arch.widths[k], arch.neighbours, edges, rule, name=f"uggc{k}")
+        switches = arch.neighbours, edges, rule, arch.gates, arch.self_weights
+        uggc = UGGC(arch.widths[k], train, *switches, name=f"uggc{k}")
         y = nn.relu(y + uggc(x, uncertainty, extent))
     elif arch.encoder_module == "self_attention":
-        y = nn.relu(
-            UEMA(pool, train, "self_attention", name=f"attention{k}")(y, uncertainty, extent)
-        )
+        y = nn.relu(uema("self_attention", name=f"attention{k}")(y, uncertainty, extent))
     if arch.encoder_uema:
-        y = nn.relu(UEMA(pool, train, name=f"encoder_uema{k}")(y, uncertainty, extent))
+        y = nn.relu(uema(name=f"encoder_uema{k}")(y, uncertainty, extent))
     return y
 
 
@@ -51,7 +52,7 @@ def _refine_block(
     """Stage 2's addition to the output `x` of decoder block `k`: a UEMA, after the first few."""
     if k >= len(arch.attention_pools) or arch.decoder_module == "none":
         return x
-    uema = UEMA(arch.attention_pools[k], train, arch.decoder_module, name=f"uema{k}")
+    uema = UEMA(arch.attention_pools[k], train, arch.decoder_module, arch.gates, name=f"uema{k}")
     return uema(x, uncertainty, extent)
 
 
@@ -65,7 +66,7 @@ def _encode_and_decode(
 ) -> Plane:
     """The U-shaped trunk, with UGGC and UEMA where there is an uncertainty map to guide them."""
     extent = Extent.of(sizes, x.shape[1], arch.stride)
-    x, skips = x.astype(arch.dtype), []
+    x, skips = x.astype(arch.activation_dtype), []
     for k in range(len(arch.widths)):
         y = EncoderUnit(arch, k, train, name=f"encoder{k}")(x, extent)
         if uncertainty is not None:
@@ -124,7 +125,8 @@ class Stage2(nn.Module):
         channels = x.shape[-1]
         mix = self.param("mix", lambda _: jnp.eye(channels + 1, channels))
         x = ops.pointwise(jnp.concatenate([x, coarse[..., None]], -1), mix)
-        return _encode_and_decode(self.arch, x, sizes, train, uncertainty=uncertainty[..., None])
+        y_u = guidance.prepared(self.arch, uncertainty, sizes)
+        return _encode_and_decode(self.arch, x, sizes, train, uncertainty=y_u[..., None])
 
 
 def image_logit(logits: Plane, sizes: Sizes | None) -> Float[Array, " batch"]:
@@ -138,8 +140,8 @@ def initialize(stage: Stage1 | Stage2, key: PRNGKeyArray) -> Variables:
     """Random variables for a stage. They fit any input size."""
     plane = jax.ShapeDtypeStruct((1, stage.arch.stride, stage.arch.stride), jnp.float32)
     images = jax.ShapeDtypeStruct((*plane.shape, 3), jnp.uint8)
-    guidance = (plane, plane) if isinstance(stage, Stage2) else ()
-    return dict(stage.lazy_init(key, images, *guidance))
+    maps = (plane, plane) if isinstance(stage, Stage2) else ()
+    return dict(stage.lazy_init(key, images, *maps))
 
 
 def inherit(variables: Variables, source: Variables) -> Variables:

@@ -10,7 +10,7 @@ from urn_jax.model.padding import Extent, Map
 
 
 class UEMA(nn.Module):
-    """Attention whose queries are enhanced by the uncertainty. Its gated result is added to `x`.
+    """Attention whose queries are enhanced by the uncertainty. Its result is added to `x`.
 
     Attributes:
         pool: It works on `x` pooled by this factor, and its result is upsampled again.
@@ -18,11 +18,13 @@ class UEMA(nn.Module):
         kind: "uema", or a replacement from Table 5. "self_attention" has plain queries,
             "cross_attention" has queries from the uncertainty alone, and both lack Eq. 6.
             "depthwise" is Eq. 6 alone.
+        gated: Whether the result passes a `Gate`, which the paper does not have.
     """
 
     pool: int
     train: bool
     kind: str = "uema"
+    gated: bool = False
 
     @nn.compact
     def __call__(self, x: Map, uncertainty: Map, extent: Extent) -> Map:
@@ -31,7 +33,8 @@ class UEMA(nn.Module):
         y_e = self.enhance(y_r, uncertainty, extent) if guided else y_r
         y_z = y_r if self.kind == "depthwise" else self.attend(y_e, y_r, extent)
         y_a = self.refine(y_z, extent) if self.kind in ("uema", "depthwise") else y_z
-        return x + ops.repeat(extent.clear(Gate(name="gate")(y_a)), self.pool)
+        y_a = Gate(name="gate")(y_a) if self.gated else y_a
+        return x + ops.repeat(extent.clear(y_a), self.pool)
 
     @nn.nowrap
     def enhance(self, y_r: Map, y_u: Map, extent: Extent) -> Map:

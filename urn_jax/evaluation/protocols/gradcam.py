@@ -65,7 +65,7 @@ def grad_cam(weights: Weights, layer: str, images: Images, sizes: Sizes) -> Plan
         marked = logits >= jnp.minimum(logits.max((1, 2), keepdims=True), 0)
         return (logits * marked).sum(), seen[0]
 
-    shape = jax.eval_shape(target, jnp.zeros((), arch.dtype))[1]
+    shape = jax.eval_shape(target, jnp.zeros((), arch.activation_dtype))[1]
     gradients, activations = jax.grad(target, has_aux=True)(jnp.zeros_like(shape))
     return heat(activations, gradients).astype(jnp.float32)
 
