@@ -15,7 +15,10 @@ from urn_jax.core.images import Pixels
 from urn_jax.data.forge.tools import Rng, between, chance, clouds, log_uniform, pick, weighted
 
 _FONTS = ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSans-Oblique", "STIXGeneral", "STIXGeneralBol")
-_MAPS = ("viridis", "bwr", "RdYlBu", "jet", "Greys", "Reds", "Blues", "hot", "RdYlGn", "coolwarm")
+COLOUR_MAPS = (
+    *("viridis", "magma", "jet", "hot", "Greys", "Reds", "Blues", "YlOrRd"),
+    *("bwr", "coolwarm", "RdBu", "RdYlBu", "RdYlGn"),
+)
 
 
 def _word(rng: Rng) -> str:
@@ -68,16 +71,39 @@ def _points(rng: Rng, axes: Axes) -> None:
             axes.violinplot(y, [place])
 
 
+def _clusters(rng: Rng, axes: Axes) -> None:
+    """Embeddings and volcano plots have as many marks as a flow plot, coloured by group."""
+    if chance(rng, 0.4):
+        x = rng.standard_t(5, 1500)
+        y = abs(x) * rng.gamma(2, 1, 1500)
+        colours = np.where((y > 3)[:, None], _fills(rng, 2)[np.int8(x > 0)], rng.uniform(0, 0.7))
+        axes.scatter(x, y, log_uniform(rng, 3, 12), colours, linewidths=0)
+        return
+    for _ in range(between(rng, 5, 12)):
+        x, y = rng.normal(0, 5, (2, 1)) + rng.normal(size=(2, 2)) @ rng.uniform(-1, 1, (2, 250))
+        axes.plot(x, y, ".", color=np.divide(any_colour(rng), 255), ms=rng.uniform(1, 4))
+
+
+def _steps(rng: Rng, axes: Axes) -> None:
+    """Survival curves, or box plots."""
+    if chance(rng, 0.5):
+        fill = {"facecolor": _fills(rng, 1)[0]}
+        axes.boxplot(rng.normal(size=(20, between(rng, 2, 8))), patch_artist=True, boxprops=fill)
+        return
+    for fill in _fills(rng, between(rng, 2, 4)):
+        axes.step(np.sort(rng.random(30)), np.linspace(1, rng.random(), 30), color=fill, marker="|")
+
+
 def _heat_map(rng: Rng, axes: Axes) -> None:
     shape = int(log_uniform(rng, 1, 160)), int(log_uniform(rng, 3, 24))
     values = rng.normal(size=shape) + rng.normal(size=(shape[0], 1)) + rng.normal(size=shape[1])
-    mesh = axes.pcolormesh(values, cmap=pick(rng, _MAPS), edgecolor=pick(rng, ("none", "w")))
+    mesh = axes.pcolormesh(values, cmap=pick(rng, COLOUR_MAPS), edgecolor=pick(rng, ("none", "w")))
     axes.figure.colorbar(mesh, location=pick(rng, ("right", "top")), aspect=between(rng, 5, 20))
 
 
 def _surface(rng: Rng, axes: Axes) -> None:
     values = clouds(rng, (40, 40), (between(rng, 10, 30),) * 2)
-    axes.contourf(values, between(rng, 4, 14), cmap=pick(rng, _MAPS))
+    axes.contourf(values, between(rng, 4, 14), cmap=pick(rng, COLOUR_MAPS))
 
 
 def _pie(rng: Rng, axes: Axes) -> None:
@@ -92,6 +118,7 @@ def draw_chart(rng: Rng) -> Pixels:
     axes.spines[["top", "right"]].set_visible(chance(rng, 0.5))
     axes.grid(chance(rng, 0.2))
     axes.set(xlabel=_word(rng), ylabel=_word(rng))
-    weighted(rng, {_bars: 2, _curves: 2, _points: 3, _heat_map: 5, _surface: 1, _pie: 1})(rng, axes)
+    odds = {_bars: 2, _curves: 3, _points: 3, _clusters: 3, _steps: 2, _heat_map: 2}
+    weighted(rng, odds | {_surface: 1, _pie: 1})(rng, axes)
     canvas.draw()
     return np.asarray(canvas.buffer_rgba())[..., :3].copy()

@@ -24,8 +24,11 @@ def near(rng: Rng, colours: list[Colour], spread: float) -> Colour:
 
 
 def resized(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
-    method = cv2.INTER_AREA if width < 0.7 * pixels.shape[1] else cv2.INTER_LINEAR
-    return cv2.resize(pixels, (max(width, 1), max(height, 1)), interpolation=method)
+    """Halved by area for as long as that fits, which is far quicker than any other ratio."""
+    width, height = max(width, 1), max(height, 1)
+    while pixels.shape[1] >= 2 * width and len(pixels) >= 2 * height:
+        pixels = cv2.resize(pixels, (pixels.shape[1] // 2, len(pixels) // 2))
+    return cv2.resize(pixels, (width, height))
 
 
 def window(rng: Rng, pixels: Pixels, width: float, height: float) -> Pixels:

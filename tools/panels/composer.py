@@ -13,14 +13,14 @@ from tools.panels.stock import Page, Stock
 from urn_jax.core.boxes import Box
 from urn_jax.data.forge.tools import Rng, between, chance, log_uniform, pick, weighted
 
-SIDE = 576
+SIDE = 544
 _SUB_FIGURES = {
-    "blot": 33,
-    "micrograph": 18,
-    "photograph": 12,
-    "flow": 7,
-    "graphic": 15,
-    "lookalike": 15,
+    "blot": 28,
+    "micrograph": 17,
+    "photograph": 13,
+    "flow": 8,
+    "graphic": 14,
+    "lookalike": 20,
 }
 
 
@@ -43,7 +43,7 @@ def _blots(sheet: Sheet, room: Box) -> None:
     gap = pick(rng, (frame, frame + 1, 2 * frame + 1, 2 * frame + 2)) or 1
     gap = gap if chance(rng, 0.35) else 2 * frame + between(rng, 2, 14)
     colour = pick(rng, (sheet.ink, sheet.ink, any_grey(rng, 0, 130)))
-    tone = int(rng.integers(1 << 30)) if chance(rng, 0.5) else None
+    tone = int(rng.integers(1 << 30)) if chance(rng, 0.45) else None
     columns = between(rng, 1, min(room.width / 45, pick(rng, (1, 1, 2, 4))))
     across = spans(room.x0, room.x1, columns, pick(rng, (gap, gap + between(rng, 0, 16))))
     usual, y = log_uniform(rng, 9, pick(rng, (36, 50, 260))), room.y0
@@ -68,9 +68,9 @@ def _blots(sheet: Sheet, room: Box) -> None:
 def _pictures(sheet: Sheet, room: Box, kind: str) -> None:
     """A grid of micrographs or photographs, which may touch."""
     rng, family = sheet.rng, sheet.stock.family(sheet.rng, kind)
-    side, frame = log_uniform(rng, 36, 300), pick(rng, (0, 0, 0, 0, 0, 0, 1, 2, 3))
+    side, frame = log_uniform(rng, 36, 340), pick(rng, (0, 0, 0, 0, 0, 0, 1, 2, 3))
     gap = frame + pick(rng, (0, 1, 1, 2, 2, 3, 4, 6, 9, 14))
-    aspect = log_uniform(rng, 0.55, 2) if chance(rng, 0.25) else 1
+    aspect = pick(rng, (1,) * 7 + (log_uniform(rng, 0.55, 2),) * 2 + (log_uniform(rng, 0.3, 3),))
     rows = max(round(room.height / side * aspect), 1)
     columns = max(round(room.width / side / aspect), 1)
     tone, marked, inset = rng.integers(1 << 30), chance(rng, 0.5), chance(rng, 0.12)
@@ -97,7 +97,7 @@ def _pictures(sheet: Sheet, room: Box, kind: str) -> None:
 def _flows(sheet: Sheet, room: Box) -> None:
     """A grid of flow plots. Each panel is what its axes enclose."""
     rng, side = sheet.rng, log_uniform(sheet.rng, 60, 260)
-    gap, line, closed = between(rng, 3, side / 3), pick(rng, (1, 1, 2)), chance(rng, 0.85)
+    gap, line, closed = between(rng, 6, side / 3), pick(rng, (1, 1, 2)), chance(rng, 0.85)
     colour, size = any_grey(rng, 0, 130), between(rng, 6, 12)
     rows, columns = (max(round(n / side), 1) for n in (room.height, room.width))
     for y0, y1 in spans(room.y0, room.y1 - 8, rows, gap):
@@ -118,9 +118,13 @@ def _flows(sheet: Sheet, room: Box) -> None:
 
 
 def _graphic(sheet: Sheet, room: Box) -> None:
-    source, zoom = pick(sheet.rng, sheet.stock.graphics), log_uniform(sheet.rng, 0.8, 1.8)
-    parts = (window(sheet.rng, source, zoom * room.width, zoom * room.height) for _ in range(3))
-    part = min(parts, key=lambda part: part[::8, ::8].mean())
+    rng, stock, zoom = sheet.rng, sheet.stock, log_uniform(sheet.rng, 0.45, 2)
+    if stock.graphics and chance(rng, 0.7):
+        source = pick(rng, stock.graphics)
+        parts = (window(rng, source, zoom * room.width, zoom * room.height) for _ in range(3))
+        part = min(parts, key=lambda part: part[::8, ::8].mean())
+    else:
+        part = stock.charts(rng)
     part, under = resized(part, room.width, room.height), room.of(sheet.pixels)
     under[:] = np.minimum(part, under) if sheet.ink == BLACK else 255 - part
 
@@ -146,8 +150,8 @@ def _lone_panel(sheet: Sheet, block: Box) -> Box:
     kind = weighted(rng, {"blot": 7, "micrograph": 2, "photograph": 2, "flow": 1})
     family = sheet.stock.family(rng, kind)
     if kind == "blot":
-        source = pick(rng, family)
-        if chance(rng, 0.3):
+        source = sheet.stock.scans(rng) if chance(rng, 0.2) else pick(rng, family)
+        if chance(rng, 0.25):
             source = window(rng, source, len(source) * rng.uniform(1, 4), len(source))
         height = block.width * len(source) / source.shape[1] * log_uniform(rng, 0.8, 1.5)
         block = block.span(0, 0, int(np.clip(height, 14, block.height)))
@@ -167,21 +171,25 @@ def compose_figure(rng: Rng, stock: Stock) -> Page:
     paper = pick(rng, (WHITE,) * 20 + (any_grey(rng, 225), any_colour(rng, 225), BLACK))
     pixels = np.full((SIDE, SIDE, 3), paper, np.uint8)
     sheet = Sheet(rng, stock, pixels, WHITE if paper == BLACK else BLACK)
-    for block in _blocks(rng, Box.around(pixels), log_uniform(rng, 220, 480)):
+    for block in _blocks(rng, Box.around(pixels), log_uniform(rng, 220, 560)):
         if chance(rng, 0.12):
             cv2.rectangle(pixels, block[:2], (block.x1 - 1, block.y1 - 1), sheet.ink, 1)
         _sub_figure(sheet, block.grown(-between(rng, 5, 14), -between(rng, 5, 14)), bare=False)
-    return sheet.page(pick(rng, (1, rng.uniform(0.7, 1), rng.uniform(0.7, 1.2))))
+    return sheet.page(pick(rng, (1, rng.uniform(0.85, 1), rng.uniform(0.7, 1.2))))
 
 
 def compose_files(rng: Rng, stock: Stock) -> Page:
     """Several small image files on one canvas: bare panels, and sub-figures without labels."""
     sheet = Sheet(rng, stock, np.full((SIDE, SIDE, 3), 255, np.uint8), BLACK)
     alpha = np.zeros((SIDE, SIDE), np.uint8)
-    for block in _blocks(rng, Box.around(alpha), log_uniform(rng, 220, 640)):
+    for block in _blocks(rng, Box.around(alpha), log_uniform(rng, 220, 800)):
         room = block.grown(-10, -10)
-        if chance(rng, 0.25):
-            _sub_figure(sheet, room, bare=True)
+        if chance(rng, 0.35):
+            if chance(rng, 0.6):
+                _sub_figure(sheet, room, bare=True)
+            else:  # A document often stores each shape of a diagram as a picture of its own.
+                room = room.span(0, 0, between(rng, 36, room.height))
+                lookalikes.draw(sheet, room)
             room.of(alpha)[:] = 255
             continue
         while min(room.width, room.height) >= 20:

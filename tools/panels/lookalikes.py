@@ -3,10 +3,11 @@
 import cv2
 import numpy as np
 
+from tools.panels import diagrams
 from tools.panels.choices import BLACK, WHITE, Colour, any_colour, any_grey
 from tools.panels.sheet import Sheet, spans
 from urn_jax.core.boxes import Box
-from urn_jax.data.forge.tools import Rng, between, chance, log_uniform, pick
+from urn_jax.data.forge.tools import Rng, between, chance, log_uniform, pick, weighted
 
 
 def _palette(rng: Rng) -> list[Colour]:
@@ -91,4 +92,6 @@ def _discs(sheet: Sheet, room: Box) -> None:
 
 
 def draw(sheet: Sheet, room: Box) -> None:
-    pick(sheet.rng, (_bars,) * 4 + (_strips,) * 3 + (_discs,))(sheet, room)
+    odds = {_bars: 7, _strips: 6, _discs: 1, diagrams.histograms: 5, diagrams.heat_maps: 5}
+    odds |= {diagrams.cartoons: 3, diagrams.molecules: 2, diagrams.sequences: 1}
+    weighted(sheet.rng, odds)(sheet, room)

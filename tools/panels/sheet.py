@@ -35,7 +35,7 @@ class Sheet:
 
     def write(self, x: int, y: int, size: int, within: Box, colour: Colour | None = None) -> None:
         """A word whose top left corner is at (x, y), as far as it is `within` a box."""
-        word = pick(self.rng, self.stock.words)
+        word = self.stock.words(self.rng)
         word = resized(word, word.shape[1] * size // len(word), size)
         shown = Box(x, y, x + word.shape[1], y + size) & within & Box.around(self.pixels)
         if shown.area:

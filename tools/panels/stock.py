@@ -2,14 +2,14 @@
 
 import collections
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from tools.panels import charts, drawn
+from tools.panels import charts, drawn, photographs
 from tools.panels.choices import BLACK, WHITE, near, resized, window
 from tools.panels.labels import UNSURE, Labelled
 from urn_jax.core.images import Pixels, image_files, read_image
@@ -30,7 +30,9 @@ from urn_jax.panels.canvas import working_scale
 
 _LARGEST = 512
 _SMALLEST = 12
-_FORGED, _DRAWN, _CHARTS, _WORDS = 600, 300, 120, 300
+_FEWEST_KEPT, _MOST_KEPT = 8, 400
+# For each kind, the share of families that are drawn or forged.
+_MADE = {"blot": 0.3, "micrograph": 0.22, "photograph": 0.5, "flow": 0.65}
 
 
 class Page(NamedTuple):
@@ -41,34 +43,46 @@ class Page(NamedTuple):
     kinds: list[str]
 
 
+@dataclasses.dataclass
+class Supply:
+    """Drawn pictures. Drawing costs more than placing, so each is used about `uses` times."""
+
+    draw: Callable[[Rng], np.ndarray]
+    uses: int
+    kept: list[np.ndarray] = dataclasses.field(default_factory=list)
+
+    def __call__(self, rng: Rng) -> np.ndarray:
+        if len(self.kept) < _FEWEST_KEPT or chance(rng, 1 / self.uses):
+            self.kept = [*self.kept[1 - _MOST_KEPT :], self.draw(rng)]
+        return pick(rng, self.kept)
+
+
 @dataclasses.dataclass(frozen=True)
 class Stock:
     """Attributes:
     figures: The labelled figures, at the scale at which the finder would see them.
     real: For each kind, the pictures of each paper.
     made: For each kind, forged or drawn pictures.
-    graphics: Charts, and the labelled figures with their panels painted out.
+    graphics: The labelled figures with their panels painted out.
     """
 
     figures: list[Page]
     real: Mapping[str, Sequence[Sequence[Pixels]]]
-    made: Mapping[str, Sequence[Pixels]]
+    made: Mapping[str, Supply]
     graphics: list[Pixels]
-    words: list[np.ndarray]
+    scans: Supply
+    charts: Supply
+    words: Supply
 
     def family(self, rng: Rng, kind: str) -> Sequence[Pixels]:
         """Pictures that could stand side by side: mostly those of one paper."""
-        made = {"blot": 0.3, "micrograph": 0.15, "photograph": 0.5, "flow": 0.8}[kind]
-        if self.real.get(kind) and not chance(rng, made):
+        if self.real.get(kind) and not chance(rng, _MADE[kind]):
             return pick(rng, self.real[kind])
-        return [pick(rng, self.made[kind]) for _ in range(pick(rng, (1, 8)))]
+        return [self.made[kind](rng) for _ in range(pick(rng, (1, 1, 5)))]
 
 
-def gather(
-    rng: Rng, labelled: Sequence[Labelled], folders: Mapping[str, Sequence[str]], plenty: float = 1
-) -> Stock:
-    """`folders` has, by kind, folders of bare panels with a sub-folder for each paper.
-    `plenty` scales how much is drawn."""
+def gather(labelled: Sequence[Labelled], folders: Mapping[str, Sequence[str]]) -> Stock:
+    """`folders` has, by kind, folders of bare panels with a sub-folder for each paper."""
     real: dict[str, dict[str, list[Pixels]]] = collections.defaultdict(dict)
     figures, graphics = [], []
     for figure in labelled:
@@ -87,23 +101,27 @@ def gather(
     for kind, names in folders.items():
         for path in (path for name in names for path in image_files(Path(name))):
             real[kind].setdefault(path.parent.name, []).append(shrunk(read_image(path), _LARGEST))
-
-    def times(count: int) -> range:
-        return range(max(round(plenty * count), 4))
-
-    forge = Forge(Library.from_folders(folders.get("blot", ())))
-    forgeries = (forge.draw(rng, None, chance(rng, 0.8)) for _ in times(_FORGED))
-    made = {
-        "blot": [shrunk(f.example.image, _LARGEST) for f in forgeries if not f.declared],
-        "micrograph": [drawn.draw_cells(rng) for _ in times(_DRAWN)],
-        "photograph": [
-            pick(rng, (drawn.draw_dish, drawn.draw_specimens))(rng) for _ in times(_DRAWN)
-        ],
-        "flow": [drawn.draw_flow(rng) for _ in times(2 * _DRAWN)],
-    }
-    graphics += [charts.draw_chart(rng) for _ in times(_CHARTS)]
     papers = {kind: list(by_paper.values()) for kind, by_paper in real.items()}
-    return Stock(figures, papers, made, graphics, [charts.draw_word(rng) for _ in times(_WORDS)])
+    forge = Forge(Library.from_folders(folders.get("blot", ())))
+
+    def forged(rng: Rng) -> Pixels:
+        """Never with a declared splice, whose line or gap would make two panels."""
+        while (forgery := forge.draw(rng, None, chance(rng, 0.8))).declared:
+            pass
+        return shrunk(forgery.example.image, _LARGEST)
+
+    def scanned(rng: Rng) -> Pixels:
+        source = pick(rng, pick(rng, papers["blot"])) if "blot" in papers else forged(rng)
+        return drawn.as_raw_scan(rng, _toned(rng, source) if chance(rng, 0.6) else source)
+
+    made = {
+        "blot": Supply(forged, 10),
+        "micrograph": Supply(drawn.draw_cells, 4),
+        "photograph": Supply(photographs.draw, 6),
+        "flow": Supply(drawn.draw_flow, 6),
+    }
+    charted, words = Supply(charts.draw_chart, 25), Supply(charts.draw_word, 100)
+    return Stock(figures, papers, made, graphics, Supply(scanned, 3), charted, words)
 
 
 def _fitted(rng: Rng, source: Pixels, width: int, height: int, zoom: float) -> Pixels:
@@ -117,10 +135,12 @@ def _fitted(rng: Rng, source: Pixels, width: int, height: int, zoom: float) -> P
 def _toned(rng: Rng, blot: Pixels) -> Pixels:
     """A blot at another exposure or in another stain. Some come out as white as the page."""
     grey = cv2.cvtColor(blot, cv2.COLOR_RGB2GRAY)
-    membrane, levels = float(np.median(grey[::3, ::3])), np.arange(256.0)[:, None]
-    if membrane < 100:
-        membrane, levels = 255 - membrane, 255 - levels
-    ink = (1 - levels / max(np.quantile(levels[grey[::3, ::3]], 0.7), 1)) * rng.uniform(0.6, 1.4)
+    sample, levels = np.sort(grey[::4, ::4], None), np.arange(256.0)[:, None]
+    if sample[len(sample) // 2] < 100:
+        levels = 255 - levels
+    ink = (1 - levels / max(np.sort(levels[sample, 0])[int(0.7 * len(sample))], 1)) * rng.uniform(
+        0.6, 1.4
+    )
     paper, dye = pick(
         rng,
         [((between(rng, 238, 258),) * 3, BLACK)] * 5
@@ -129,10 +149,12 @@ def _toned(rng: Rng, blot: Pixels) -> Pixels:
         + [
             (near(rng, [(205, 215, 240), (170, 190, 215)], 10), (20, 30, 130)),
             (near(rng, [(245, 215, 225), (225, 215, 195)], 8), near(rng, [(170, 40, 80)], 30)),
+            (near(rng, [(190, 100, 110), (90, 130, 200), (200, 170, 90)], 15), (70, 30, 60)),
+            (near(rng, [(70, 30, 110), (30, 40, 130), (110, 40, 40)], 15), (255, 190, 150)),
             (BLACK, near(rng, [(255, 30, 30), (30, 255, 30), (255, 150, 60)], 20)),
         ],
     )
-    return to_uint8(np.add(paper, ink * np.subtract(dye, paper)))[grey]
+    return to_uint8(np.add(paper, ink * np.subtract(dye, paper))).take(grey, 0)
 
 
 def blot(rng: Rng, family: Sequence[Pixels], width: int, height: int, tone: int | None) -> Pixels:
@@ -144,7 +166,8 @@ def blot(rng: Rng, family: Sequence[Pixels], width: int, height: int, tone: int 
         if chance(rng, 0.5) and 0.4 < source.shape[1] / len(source) * height / width < 2.5:
             return resized(source, width, height)
         if source.shape[1] / len(source) < width / height / 2:
-            source = np.hstack([source, source[:, ::-1]])
+            source = shrunk(source, 2 * width)
+            source = cv2.hconcat([source, cv2.flip(source, 1)])
         return _fitted(rng, source, width, height, pick(rng, (1, 1, 1, 1.3)))
 
     strip = piece()
@@ -167,7 +190,7 @@ def recoloured(rng: Rng, pixels: Pixels) -> Pixels:
     order = rng.permutation(np.eye(3)) if chance(rng, 0.4) else np.eye(3)
     greyness = pick(rng, (0, 0, 0, 0.4, 1))
     mix = (1 - greyness) * order + greyness / 3
-    brightest = 3 if pixels[::8, ::8].mean() < 60 else 1.2
+    brightest = np.clip(170 / (1 + pixels[::8, ::8].mean()), 1, 3)
     gain = log_uniform(rng, 0.75, brightest) * rng.normal(1, 0.04 * (greyness < 1), (3, 1))
     return cv2.transform(pixels, gain * mix)
 

@@ -1,13 +1,15 @@
 """Trains the panel finder on labelled figures, and on figures composed from their panels.
 
     python -m tools.panels.train FIGURES benchmarks/labels/train.csv --out panels.safetensors \\
-        [--blot FOLDER] [--micrograph FOLDER] [--photograph FOLDER] [--start WEIGHTS]
+        --minutes 5 --workers 14 [--blot FOLDER] [--micrograph FOLDER] [--photograph FOLDER]
 
 Each FOLDER holds more bare panels of that kind, with a sub-folder for each paper.
 """
 
 import argparse
+import contextlib
 import itertools
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,18 +19,20 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from tools.panels.examples import Example, examples
-from tools.panels.labels import read_labels
-from tools.panels.stock import gather
+from tools.panels import replay
+from tools.panels.examples import Example, blank_batch
+from tools.panels.replay import Pool
+from tools.panels.stream import Sources, fresh_batches
 from urn_jax.panels.canvas import KINDS
 from urn_jax.panels.network import Logits, PanelNetwork
 from urn_jax.panels.weights import load_variables, save_variables
 from urn_jax.runtime import programs, tune_process
 
-BATCH = 6
-LEARNING_RATE, WEIGHT_DECAY, WARM_UP = 4e-3, 0.04, 40
-AVERAGED_STEPS = 100
-SAVE_EVERY = 100
+WEIGHT_DECAY = 0.08
+# The shares of the time in which the learning rate rises from zero, and falls to it.
+WARMING, COOLING = 0.02, 0.6
+AVERAGED_STEPS = 200
+SECONDS_BETWEEN_SAVES = 20
 
 
 class State(NamedTuple):
@@ -64,11 +68,11 @@ def muon() -> optax.GradientTransformation:
 
 
 def step(state: State, batch: Example, rate: float) -> tuple[State, jax.Array]:
+    network = PanelNetwork(dtype=jnp.float32 if jax.default_backend() == "cpu" else jnp.bfloat16)
+
     def loss(params: Any) -> tuple[jax.Array, Any]:
         variables = state.variables | {"params": params}
-        logits, stats = PanelNetwork().apply(
-            variables, batch.canvas, train=True, mutable="batch_stats"
-        )
+        logits, stats = network.apply(variables, batch.canvas, train=True, mutable="batch_stats")
         parts = losses(logits, batch)
         return parts.sum(), (parts, stats)
 
@@ -80,18 +84,48 @@ def step(state: State, batch: Example, rate: float) -> tuple[State, jax.Array]:
     return State(variables, average, optimizer), parts
 
 
-def batches(stream: Iterator[Example]) -> Iterator[Example]:
-    while True:
-        yield Example(*map(np.stack, zip(*itertools.islice(stream, BATCH), strict=True)))
+def share_of_rate(progress: float) -> float:
+    """The schedule, as `progress` goes from 0 to 1."""
+    return max(0.0, min(progress / WARMING, 1.0, (1 - progress) / COOLING))
 
 
-def initial_state(start: Path | None) -> State:
+def initial_state(start: Path | None, seed: int) -> State:
     if start:
         variables = load_variables(start)
     else:
-        canvas = np.zeros((1, 32, 32, 4), np.uint8)
-        variables = programs.jit(PanelNetwork().init)(jax.random.key(0), canvas)
+        canvas = np.zeros((1, 64, 64, 4), np.uint8)
+        variables = programs.jit(PanelNetwork().init)(jax.random.key(seed, impl="rbg"), canvas)
     return State(variables, variables, jax.jit(muon().init)(variables["params"]))
+
+
+def train(pools: Iterator[Pool], deadline: float, args: argparse.Namespace) -> None:
+    """Steps until the deadline. The schedule starts after compilation, which takes place while
+    the workers start."""
+    state = initial_state(args.start, args.seed)
+    compiled = programs.jit(step).lower(state, blank_batch(args.batch), 0.0).compile()
+    draw = jax.jit(replay.draw, static_argnames="size")
+    print(f"Compiled, with {deadline - time.monotonic():.0f} s left", flush=True)
+    started, progress, saves, recent = 0.0, 0.0, 0, []
+    for number, pool in zip(itertools.count(1), pools):
+        batch = draw(pool, args.seed, number, size=args.batch)
+        state, parts = compiled(state, batch, args.rate * share_of_rate(progress))
+        recent.append(parts)
+        # Waiting for the step before this one keeps the device busy, and the clock true.
+        recent[-2:][0].block_until_ready()
+        started = started or time.monotonic()
+        seconds = time.monotonic() - started
+        progress = seconds / (deadline - started) if deadline > started else 1
+        if seconds >= saves * SECONDS_BETWEEN_SAVES or progress >= 1:
+            core, kind = np.mean(jax.device_get(recent[-AVERAGED_STEPS:]), 0)
+            print(
+                f"{seconds:.0f} s, step {number}, {pool.count} examples made: "
+                f"loss {core:.4f} for cores, {kind:.4f} for kinds",
+                flush=True,
+            )
+            save_variables(jax.device_get(state.average), args.out)
+            saves, recent = saves + 1, []
+        if progress >= 1:
+            return
 
 
 def main() -> None:
@@ -102,26 +136,22 @@ def main() -> None:
     parser.add_argument("labels", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--start", type=Path, help="weights to go on from")
-    parser.add_argument("--steps", type=int, default=10_000)
-    parser.add_argument("--cooling", type=int, default=4000, help="last steps, as the rate falls")
+    parser.add_argument("--minutes", type=float, default=5, help="for the whole run")
+    parser.add_argument("--rate", type=float, default=2.5e-3, help="the highest learning rate")
+    parser.add_argument("--batch", type=int, default=24)
+    parser.add_argument("--pool", type=int, default=1536, help="examples kept on the device")
+    parser.add_argument("--workers", type=int, default=0, help="processes that make examples")
     parser.add_argument("--seed", type=int, default=0)
     for kind in KINDS:
         parser.add_argument(f"--{kind}", action="append", default=[], metavar="FOLDER")
     args = parser.parse_args()
 
+    deadline = time.monotonic() + 60 * args.minutes
     tune_process()
-    rng, folders = np.random.default_rng(args.seed), {kind: vars(args)[kind] for kind in KINDS}
-    stock = gather(rng, read_labels(args.figures, args.labels), folders)
-    state, compiled, recent = initial_state(args.start), programs.jit(step), []
-    for number, batch in zip(range(1, args.steps + 1), batches(examples(rng, stock)), strict=False):
-        share = min(number / WARM_UP, 1, (args.steps + 1 - number) / args.cooling)
-        state, parts = compiled(state, batch, LEARNING_RATE * share)
-        recent.append(parts)
-        if number % SAVE_EVERY == 0 or number == args.steps:
-            core, kind = np.mean(recent, 0)
-            print(f"Step {number}: loss {core:.4f} for cores, {kind:.4f} for kinds", flush=True)
-            save_variables(state.average, args.out)
-            recent.clear()
+    folders = {kind: vars(args)[kind] for kind in KINDS}
+    fresh = fresh_batches(Sources(args.figures, args.labels, folders, args.seed), args.workers)
+    with contextlib.closing(fresh), replay.pools(fresh, args.pool) as pools:
+        train(pools, deadline, args)
 
 
 if __name__ == "__main__":
