@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 import jax
 
-from tools.steps import input_shapes, traced_step
+from tools.steps import traced_steps
 from urn_jax import config as configs
 from urn_jax.config import Settings
+from urn_jax.model.ops import dispatch
 
 # What a device is assumed to sustain, a second.
 FLOPS = 60e12
@@ -30,8 +31,8 @@ class Collective(NamedTuple):
 
 def compiled(settings: Settings, number: int) -> Any:
     """A stage's step in the forms that a GPU gets, partitioned over the simulated devices."""
-    shape = input_shapes(settings, settings.stage(number).crops)[0]
-    return traced_step(settings, number, shape).lower(lowering_platforms=("cuda",)).compile()
+    with dispatch.forms(dispatch.ACCELERATOR):
+        return next(traced_steps(settings, number)).lower().compile()
 
 
 def collectives(text: str) -> list[Collective]:

@@ -28,7 +28,7 @@ def prepare(task: str) -> Callable[[], Any]:
     from urn_jax.config import Settings
     from urn_jax.detector.weights import Weights
     from urn_jax.model import Stage1, Stage2, initialize
-    from urn_jax.training import loop, stages
+    from urn_jax.training import feeding, stages
 
     runtime.tune_process()
     settings, rng = Settings(imagenet_weights=""), np.random.default_rng(0)
@@ -45,7 +45,7 @@ def prepare(task: str) -> Callable[[], Any]:
 
     def step() -> None:
         nonlocal state
-        batch = loop.sharded({"images": images, "masks": images[..., 0] > 240})
+        batch = feeding.sharded({"images": images, "masks": images[..., 0] > 240})
         state, _ = jax.block_until_ready(update(state, batch))
 
     return step

@@ -9,6 +9,7 @@ autotuned, so it says nothing of speed or of results.
 
 import argparse
 import contextlib
+import itertools
 import multiprocessing
 import os
 from collections.abc import Callable, Iterator
@@ -20,12 +21,13 @@ import jax
 import numpy as np
 from jax.experimental import topologies
 
-from tools.steps import Shape, input_shapes, placed, traced_step
+from tools.steps import traced_steps, zeros
 from urn_jax import Detector, config
 from urn_jax.config import Settings
+from urn_jax.detector.tiling import Shape
 from urn_jax.detector.weights import Weights
 from urn_jax.runtime import programs
-from urn_jax.runtime.devices import shardings
+from urn_jax.runtime.devices import placed, shardings
 from urn_jax.training.stages import CoarseStage, RefiningStage
 
 # The config that trains each. The slowest is first, so that the workers end together.
@@ -75,11 +77,6 @@ def h100() -> list[Any]:
     return topologies.get_topology_desc("", "cuda", target_config=H100, topology="1x1x1").devices
 
 
-def compile_step(settings: Settings, number: int, shape: Shape) -> None:
-    with mock.patch.object(jax, "devices", return_value=h100()):
-        traced_step(settings, number, shape).lower().compile()
-
-
 def compile_prediction(weights: Weights, canvas: Shape) -> None:
     """Compiles the program that a `Detector` makes for one canvas. Its result is taken as zeros."""
     jit, whole, compiled = programs.jit, shardings(h100())[1], []
@@ -99,10 +96,6 @@ def compile_prediction(weights: Weights, canvas: Shape) -> None:
         Detector(weights.changed({"canvases": (canvas,)}), TILES)(noise)
     if not compiled:
         raise RuntimeError("Detector ran without programs.jit, and so without its options")
-
-
-def zeros(shapes: Any) -> Any:
-    return jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
 
 
 def blank_weights(settings: Settings) -> Weights:
@@ -131,18 +124,19 @@ def check(network: str, dtype: str, every_shape: bool) -> None:
     if network == "shipped":
         predictors["the package's weights"] = Weights.load().changed({"model.dtype": dtype})
 
-    def chosen(of: Settings, native: tuple[Shape, ...]) -> list[Shape]:
-        return input_shapes(of, native)[: None if every_shape else 1]
-
+    count = None if every_shape else 1
     with mock.patch.object(jax, "default_backend", return_value="gpu"):
         for name, weights in predictors.items():
-            for canvas in chosen(weights.settings, weights.settings.canvases):
+            side = weights.settings.data.resize
+            for canvas in [(side, side)] if side else weights.settings.canvases[:count]:
                 with announced(f"{network}, {dtype}, {name}", canvas):
                     compile_prediction(weights, canvas)
-        for number in (1, 2):
-            for crop in chosen(settings, settings.stage(number).crops):
-                with announced(f"{network}, {dtype}, stage {number}'s step", crop):
-                    compile_step(settings, number, crop)
+        with mock.patch.object(jax, "devices", return_value=h100()):
+            for number in (1, 2):
+                for step in itertools.islice(traced_steps(settings, number), count):
+                    shape = step.in_avals[0][1]["masks"].shape[1:]
+                    with announced(f"{network}, {dtype}, stage {number}'s step", shape):
+                        step.lower().compile()
 
 
 def main() -> None:

@@ -29,9 +29,9 @@ def test_global_batches_do_not_depend_on_processes_or_restarts(dataset, resize):
 
 def test_worker_processes_give_the_same_batches_even_after_a_sigterm(dataset):
     """A scheduler signals them along with the job, which needs batches until it has saved."""
-    settings, others = tiny_settings(dataset, data__workers=2), multiprocessing.active_children()
+    settings, others = tiny_settings(dataset), multiprocessing.active_children()
     splits, forge = datasets.load(settings)
-    stream = pipeline.batches(settings, splits.train, forge, stage=1, steps=range(20))
+    stream = pipeline.batches(settings, splits.train, forge, stage=1, steps=range(20), workers=2)
     first = [next(stream), next(stream)]
     workers = set(multiprocessing.active_children()) - set(others)
     assert len(workers) == 2

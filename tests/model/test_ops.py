@@ -10,7 +10,7 @@ import pytest
 
 from tests.helpers import PAPER_LIKE, assert_trees_close, fresh, jittered
 from urn_jax.model import Stage2, ops
-from urn_jax.model.ops import correlation
+from urn_jax.model.ops import correlation, dispatch
 
 
 def assert_forms_agree(function, *inputs):
@@ -18,12 +18,18 @@ def assert_forms_agree(function, *inputs):
         out, pull = jax.vjp(function, *inputs)
         return out, pull(jnp.cos(jnp.arange(out.size, dtype="f")).reshape(out.shape))
 
-    fast = jax.jit(with_gradients).lower(*inputs)
-    with ops.textbook_forms():
-        textbook = jax.jit(with_gradients).lower(*inputs)
-    assert fast.as_text() != textbook.as_text()
-    for got, expected in zip(fast.compile()(*inputs), textbook.compile()(*inputs), strict=True):
-        assert_trees_close(got, expected)
+    def lowered(kind):
+        with dispatch.forms(kind):
+            return jax.jit(with_gradients).lower(*inputs)
+
+    textbook = lowered(dispatch.TEXTBOOK)
+    others = {form.as_text(): form for form in map(lowered, (dispatch.CPU, dispatch.ACCELERATOR))}
+    others.pop(textbook.as_text(), None)
+    assert others
+    expected = textbook.compile()(*inputs)
+    for form in others.values():
+        for ours, theirs in zip(form.compile()(*inputs), expected, strict=True):
+            assert_trees_close(ours, theirs)
 
 
 def normal(rng, *shape):
@@ -46,9 +52,10 @@ def test_convolve_in_winograds_form_on_a_cpu_only(rng, monkeypatch, size, stride
     x, kernel = normal(rng, 2, height, 10, 64), normal(rng, size, size, 64, 72) / 24
     convolve = functools.partial(ops.convolve, stride=stride)
     assert_forms_agree(convolve, x, kernel)
-    for platform, count in (("cpu", 6), ("cuda", 1)):
-        lowered = jax.jit(convolve).trace(x, kernel).lower(lowering_platforms=(platform,))
-        assert lowered.as_text().count("stablehlo.convolution") == count
+    for kind, count in ((dispatch.CPU, 6), (dispatch.ACCELERATOR, 1)):
+        with dispatch.forms(kind):
+            text = jax.jit(convolve).lower(x, kernel).as_text()
+        assert text.count("stablehlo.convolution") == count
 
 
 @pytest.mark.parametrize("taps", [(), (3, 3)])
@@ -71,6 +78,17 @@ def test_max_pool(rng):
 def test_attend(rng, positions):
     valid = rng.random((2, positions)) < 0.7
     assert_forms_agree(lambda *qkv: ops.attend(*qkv, valid), *normal(rng, 3, 2, positions, 4))
+
+
+def test_attend_in_bfloat16_to_thousands_of_keys_which_a_gpu_fuses(rng):
+    inputs = normal(rng, 3, 1, 2048, 16)
+
+    def total(attend, dtype):
+        return lambda *qkv: jnp.sin(attend(*(x.astype(dtype) for x in qkv), None)).sum(dtype="f")
+
+    ours = jax.jit(jax.grad(total(ops.attend, "bfloat16"), (0, 1, 2)))(*inputs)
+    exact = jax.jit(jax.grad(total(ops.attend.textbook, "f"), (0, 1, 2)))(*inputs)
+    assert np.linalg.norm(np.subtract(ours, exact)) < 0.03 * np.linalg.norm(exact)
 
 
 @pytest.mark.parametrize("neighbours", [4, 8])

@@ -112,7 +112,8 @@ class DataSettings(Section):
     validation_groups: tuple[str, ...] = ()
     quarter_turns: Annotated[float, _SHARE] = 0.5
     degrade: Annotated[float, _SHARE] = 0.1
-    workers: Annotated[int, _NOT_NEGATIVE, Mark.NEUTRAL] = 0
+    uses: Annotated[int, _COUNT] = 1
+    workers: Annotated[int | None, _NOT_NEGATIVE, Mark.NEUTRAL] = None
 
     def training_sets(self) -> list["DataSettings"]:
         """The settings of each data set that `train_on` names."""

@@ -68,8 +68,12 @@ def batches(
     steps: range,
     process: int = 0,
     processes: int = 1,
+    workers: int = 0,
 ) -> Generator[dict[str, np.ndarray], None, None]:
-    """One process's rows of the global batch, for each of `steps`. Epochs run into each other."""
+    """One process's rows of the global batch, for each of `steps`. Epochs run into each other.
+
+    With no `workers`, a thread makes them.
+    """
     listed = grain.MapDataset.source(samples).shuffle(2 * settings.seed + stage).repeat()
     size, rows = settings.batch_size, settings.batch_size // processes
 
@@ -83,7 +87,7 @@ def batches(
         .batch(rows)
         .to_iter_dataset(grain.ReadOptions(num_threads=1, prefetch_buffer_size=4))
     )
-    if workers := settings.data.workers:
+    if workers:
         dataset = dataset.mp_prefetch(grain.MultiprocessingOptions(workers), _end_with_parent)
     with contextlib.closing(iter(dataset)) as stream:
         for _ in steps:

@@ -85,6 +85,11 @@ class Batcher:
         flush()
         yield from (job.maps for job in jobs)
 
+    def compile(self) -> None:
+        """Compiles every canvas's program now, rather than when it is first needed."""
+        for canvas in self._canvases:
+            self._run(canvas, [])
+
     def gigaflops(self) -> float:
         """The arithmetic for 256×256 pixels, as XLA counts it."""
         images, program = np.zeros((1, 256, 256, 3), np.uint8), _stacked(self._arch, self._sampling)

@@ -106,6 +106,10 @@ class Detector:
                 mask_cut=calibration.mask_cut,
             )
 
+    def compile(self) -> None:
+        """Compiles for images of every size now, so that no later call waits for that."""
+        self._batcher.compile()
+
     def gigaflops(self) -> float:
         """The arithmetic for one view of 256×256 pixels: a cost that no machine affects."""
         return self._batcher.gigaflops()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
@@ -11,3 +12,8 @@ def shardings(devices: Sequence[Any]) -> tuple[NamedSharding, NamedSharding]:
     """For arrays that are split by their first axis, and for those that each device has whole."""
     mesh = Mesh(np.array(devices), "batch")
     return NamedSharding(mesh, PartitionSpec("batch")), NamedSharding(mesh, PartitionSpec())
+
+
+def placed(tree: Any, sharding: NamedSharding) -> Any:
+    """The shapes of a tree's arrays, under `sharding`."""
+    return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), tree)

@@ -11,9 +11,16 @@ import jax
 
 from urn_jax.runtime import cache
 
-# XLA's fusion of matrix products into Triton kernels aborts the whole process on some of our
-# shapes (openxla/xla#47381), and tuning those kernels takes minutes. cuBLAS does them instead.
-_ON_GPU = {"xla_gpu_enable_triton_gemm": False}
+_ON_GPU: dict[str, Any] = {
+    # XLA's fusion of matrix products into Triton kernels aborts the whole process on some of our
+    # shapes (openxla/xla#47381), and tuning those kernels takes minutes. cuBLAS does them instead.
+    "xla_gpu_enable_triton_gemm": False,
+    # By default each of a step's hundreds of other kernels is built and timed in several ways.
+    "xla_gpu_experimental_enable_fusion_autotuner": False,
+}
+if jax.__version_info__ >= (0, 11, 2):
+    # cuBLAS lists its algorithms best first, and XLA would time 128 of them for each product.
+    _ON_GPU["xla_gpu_blas_max_algorithms"] = 4
 # On a CPU, XLA by default orders operations for concurrency, and drops the barriers that keep
 # recomputation late. Either makes a training step hold far more at once.
 _TRAINING_ON_CPU = {

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import importlib.util
 import os
 import platform
 from typing import Any
@@ -20,15 +21,23 @@ _LARGEST_KEPT_BYTES = 1 << 29
 
 @functools.cache
 def tune_process() -> None:
-    """Turns on the compilation cache, and tunes XLA and the allocator for a CPU.
+    """Turns on the compilation cache. With no accelerator, it tunes XLA and the allocator too.
 
     Call it before JAX first computes, which is when XLA reads its flags.
     """
+    cache.enable()
+    if _expects_accelerator():
+        return
     if _LEAN_COMPILER not in (flags := os.environ.get("XLA_FLAGS", "")):
         os.environ["XLA_FLAGS"] = f"{_LEAN_COMPILER} {flags}"
-    cache.enable()
     if platform.libc_ver()[0] == "glibc":
         _keep_freed_memory()
+
+
+def _expects_accelerator() -> bool:
+    """Whether JAX has a plug-in for one, and may use it. Asking for devices would start them."""
+    installed = any(map(importlib.util.find_spec, ("jax_plugins", "libtpu")))
+    return installed and jax.config.values["jax_platforms"] != "cpu"
 
 
 def _keep_freed_memory() -> None:

@@ -2,9 +2,11 @@
 
 import contextlib
 import dataclasses
+import logging
 import math
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import jax
 from etils import epath
@@ -12,20 +14,23 @@ from etils import epath
 from urn_jax.config import Settings
 from urn_jax.config.record import Record
 from urn_jax.core.errors import Preempted, UrnError
-from urn_jax.data import pipeline
 from urn_jax.data.forge import Forge
 from urn_jax.data.samples import Splits
 from urn_jax.detector.detector import Detector
 from urn_jax.detector.weights import Weights
 from urn_jax.evaluation import metrics, pictures, scoring
 from urn_jax.runtime import hosts
-from urn_jax.runtime.devices import shardings
+from urn_jax.training import feeding
 from urn_jax.training.checkpoints import Checkpoint, Checkpoints
 from urn_jax.training.progress import Progress
 from urn_jax.training.stages import Stage, replicated
-from urn_jax.training.steps import Batch, TrainState
+from urn_jax.training.steps import Scalars, TrainState
 
 _PROFILED = range(10, 15)
+# Enough queued work to cover a late batch.
+_STEPS_AHEAD = 3
+
+log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,12 +44,6 @@ class Run:
     forge: Forge
 
 
-def sharded(batch: Batch) -> Batch:
-    """The global batch, from this process's rows of it."""
-    split = shardings(jax.devices())[0]
-    return {name: jax.make_array_from_process_local_data(split, x) for name, x in batch.items()}
-
-
 def train_stage(
     run: Run,
     stage: Stage,
@@ -54,38 +53,47 @@ def train_stage(
 ) -> TrainState:
     """Trains from `start` to the stage's last step. Only the leader has `checkpoints`."""
     settings, steps = run.settings, range(int(start.step), stage.recipe.steps)
-    update, state = stage.update(), replicated(start)
-    logs = run.workdir / "logs" / stage.name
+    # An accelerator is kept a few steps ahead. A CPU gains nothing by it, and would stop later.
+    ahead = 0 if jax.default_backend() == "cpu" else _STEPS_AHEAD
+    logs, state = run.workdir / "logs" / stage.name, replicated(start)
     with contextlib.ExitStack() as stack:
-        progress = Progress(logs, steps, settings.batch_size, settings.log_every)
+        batches = feeding.batches(settings, run.splits.train, run.forge, stage.number, steps)
+        stack.callback(batches.close)
+        log.info("Stage %d: compiling its step", stage.number)
+        background = stack.enter_context(ThreadPoolExecutor(1))
+        compiling = background.submit(stage.update)
+        batch, update = next(batches), compiling.result()
+        if run.splits.validation and jax.default_backend() != "cpu":
+            background.submit(_compile_validation, stage.weights(start.result))
+        progress = Progress(logs, steps, settings.batch_size)
         stack.callback(progress.close)
-        batches = stack.enter_context(contextlib.closing(_device_batches(run, stage.number, steps)))
-        batch, profiler = next(batches), stack.enter_context(contextlib.ExitStack())
+        profiler, unread = stack.enter_context(contextlib.ExitStack()), dict[int, Scalars]()
         for step in range(steps.start + 1, steps.stop + 1):
             if settings.profile and hosts.is_leader() and step - steps.start == _PROFILED.start:
                 profiler.enter_context(jax.profiler.trace(str(logs)))
-            state, scalars = update(state, batch)
+            state, unread[step] = update(state, batch)
             # The next batch is made and sent while the devices work on this one.
             before = time.perf_counter()
             batch = next(batches, batch)
-            idle = scalars["loss"].is_ready()  # type: ignore[attr-defined]
+            idle = unread[step]["loss"].is_ready()  # type: ignore[attr-defined]
             waited = time.perf_counter() - before if idle else 0.0
-            values = {key: float(value) for key, value in jax.device_get(scalars).items()}
-            if not all(map(math.isfinite, values.values())):
-                raise UrnError(
-                    f"stage {stage.number}, step {step}: the loss or its gradient is not finite. "
-                    f"Earlier checkpoints are kept. Try a lower {stage.name}.learning_rate, or a "
-                    "clip_norm"
-                )
-            progress.step(step, values, waited)
+            jax.block_until_ready(unread.get(step - ahead, {}).get("loss"))
+            progress.step(step, waited)
             if step - steps.start == _PROFILED.stop:
                 profiler.close()
 
-            stop, last, merit = preempted(), step == steps.stop, None
-            if run.splits.validation and (last or step % settings.validate_every == 0):
+            stop, last = preempted(), step == steps.stop
+            validates = bool(run.splits.validation) and (
+                last or step % settings.validate_every == 0
+            )
+            saves = stop or last or validates or step % settings.checkpoint_every == 0
+            if saves or step % settings.log_every == 0:
+                progress.summarize(step, _finite(stage, unread))
+                unread.clear()
+            merit = None
+            if validates:
                 merit = _validate(run, stage.weights(jax.device_get(state.result)), progress, step)
-            due = stop or last or merit is not None or step % settings.checkpoint_every == 0
-            if checkpoints and due:
+            if checkpoints and saves:
                 checkpoints.save(Checkpoint(state, stage.built_on), merit)
             if stop:
                 raise Preempted(
@@ -94,18 +102,23 @@ def train_stage(
     return jax.device_get(state)
 
 
-def _device_batches(run: Run, stage: int, steps: range) -> Generator[Batch, None, None]:
-    batches = pipeline.batches(
-        run.settings,
-        run.splits.train,
-        run.forge,
-        stage=stage,
-        steps=steps,
-        process=jax.process_index(),
-        processes=jax.process_count(),
-    )
-    with contextlib.closing(batches):
-        yield from map(sharded, batches)
+def _finite(stage: Stage, by_step: dict[int, Scalars]) -> list[Scalars]:
+    """Fetches some steps' scalars, which is done before any checkpoint. All must be finite."""
+    fetched = jax.device_get(by_step)
+    for step, scalars in fetched.items():
+        if not all(map(math.isfinite, scalars.values())):
+            raise UrnError(
+                f"stage {stage.number}, step {step}: the loss or its gradient is not finite. "
+                f"Earlier checkpoints are kept. Try a lower {stage.name}.learning_rate, or a "
+                "clip_norm"
+            )
+    return list(fetched.values())
+
+
+def _compile_validation(weights: Weights) -> None:
+    """While an accelerator trains. The hosts of a job must compile in one order, so they wait."""
+    if jax.process_count() == 1:
+        Detector(weights).compile()
 
 
 def _validate(run: Run, weights: Weights, progress: Progress, step: int) -> float | None:

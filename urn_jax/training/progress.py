@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,9 +43,8 @@ class _Events:
 class Progress:
     """One stage's progress bar and summaries. Only the leader shows or writes anything."""
 
-    def __init__(self, logs: epath.Path, steps: range, batch_size: int, every: int) -> None:
-        self._batch_size, self._every, self._last = batch_size, every, steps.stop
-        self._window: list[Mapping[str, float]] = []
+    def __init__(self, logs: epath.Path, steps: range, batch_size: int) -> None:
+        self._batch_size = batch_size
         self._since, self._waited = time.perf_counter(), 0.0
         self._writer = None
         if hosts.is_leader():
@@ -68,21 +67,21 @@ class Progress:
         if self._writer:
             self._writer.close()
 
-    def step(self, step: int, scalars: Mapping[str, float], waited: float) -> None:
-        """Counts a finished step, for which the devices waited `waited` seconds for data."""
-        self._window.append(scalars)
+    def step(self, step: int, waited: float) -> None:
+        """Counts a step, for which the devices waited `waited` seconds for data."""
         self._waited += waited
-        if step % self._every == 0 or step == self._last:
-            elapsed = time.perf_counter() - self._since
-            means = {key: float(np.mean([s[key] for s in self._window])) for key in scalars}
-            speed = len(self._window) * self._batch_size / elapsed
-            share = self._waited / elapsed
-            self._scalars("train", step, means)
-            self._scalars("speed", step, {"images_per_second": speed, "waiting_for_data": share})
-            text = f"loss {means['loss']:.3f}, {speed:.1f} images/s, {share:.0%} waiting for data"
-            self._bar.set_postfix_str(text, refresh=False)
-            self._window, self._since, self._waited = [], time.perf_counter(), 0.0
-        self._bar.update()
+        self._bar.update(step - self._bar.n)
+
+    def summarize(self, step: int, window: Sequence[Mapping[str, Any]]) -> None:
+        """Logs the speed, and the means of the scalars of the steps since the last summary."""
+        elapsed = time.perf_counter() - self._since
+        means = {key: float(np.mean([s[key] for s in window])) for key in window[0]}
+        speed, share = len(window) * self._batch_size / elapsed, self._waited / elapsed
+        self._scalars("train", step, means)
+        self._scalars("speed", step, {"images_per_second": speed, "waiting_for_data": share})
+        text = f"loss {means['loss']:.3f}, {speed:.1f} images/s, {share:.0%} waiting for data"
+        self._bar.set_postfix_str(text, refresh=False)
+        self._since, self._waited = time.perf_counter(), 0.0
 
     def validated(
         self, step: int, figures: Mapping[str, float | None], picture: Pixels | None

@@ -4,6 +4,7 @@ import abc
 import dataclasses
 import functools
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar
 
 import jax
@@ -15,8 +16,8 @@ from urn_jax.core.errors import InputError
 from urn_jax.detector.weights import Weights, fingerprint
 from urn_jax.model import Stage1, Stage2, Variables, inherit, initialize, with_merged_kernels
 from urn_jax.runtime import programs
-from urn_jax.runtime.devices import shardings
-from urn_jax.training import imagenet
+from urn_jax.runtime.devices import placed, shardings
+from urn_jax.training import feeding, imagenet
 from urn_jax.training.steps import (
     Batch,
     Recipe,
@@ -57,6 +58,7 @@ class Stage(abc.ABC):
 
     number: ClassVar[int]
     module: ClassVar[type[Stage1] | type[Stage2]]
+    step: ClassVar[Callable[..., Any]]
 
     @property
     def name(self) -> str:
@@ -77,13 +79,26 @@ class Stage(abc.ABC):
         """The fingerprint of the frozen variables that it depends on, if any."""
         return ""
 
-    @abc.abstractmethod
-    def jitted(self) -> Any:
-        """Its step, as `jax.jit` returns it."""
+    def traced(self, batch: Batch) -> Any:
+        """Its step for batches of that shape, ready to lower. It needs no data and no weights."""
+        whole = shardings(jax.devices())[1]
+        state, read = placed((self.state_shapes(), jax.eval_shape(self._read_only)), whole)
+        return _jitted(type(self).step, self.recipe).trace(state, batch, *read)
 
     def update(self) -> Update:
-        """Its step, as a function of a state and a batch. It consumes the state it is given."""
-        return self.jitted()
+        """Its step, compiled for every shape of batch. It consumes the state that it is given."""
+        batches = feeding.shapes(self.settings, self.number)
+        # A CPU has no memory to spare, and the hosts of a job must autotune in one order.
+        together = jax.default_backend() != "cpu" and jax.process_count() == 1
+        with ThreadPoolExecutor(len(batches) if together else 1) as pool:
+            jobs = {b["masks"].shape: pool.submit(self.traced(b).lower().compile) for b in batches}
+        compiled = {shape: job.result() for shape, job in jobs.items()}
+        read = replicated(self._read_only())
+        return lambda state, batch: compiled[batch["masks"].shape](state, batch, *read)
+
+    def _read_only(self) -> tuple[Variables, ...]:
+        """What its step takes beside a state and a batch."""
+        return ()
 
     @abc.abstractmethod
     def weights(self, variables: Variables) -> Weights:
@@ -121,10 +136,7 @@ class Stage(abc.ABC):
 class CoarseStage(Stage):
     """Stage 1. It starts from `init_from`, or else from ImageNet or from random weights."""
 
-    number, module = 1, Stage1
-
-    def jitted(self) -> Any:
-        return _jitted(stage1_step, self.recipe)
+    number, module, step = 1, Stage1, stage1_step
 
     def weights(self, variables: Variables) -> Weights:
         return Weights(self.settings, variables)
@@ -144,16 +156,14 @@ class RefiningStage(Stage):
 
     number: ClassVar = 2
     module: ClassVar = Stage2
+    step: ClassVar = stage2_step
 
     @functools.cached_property
     def built_on(self) -> str:
         return fingerprint(self.frozen)
 
-    def jitted(self) -> Any:
-        return _jitted(stage2_step, self.recipe)
-
-    def update(self) -> Update:
-        return functools.partial(self.jitted(), frozen=replicated(with_merged_kernels(self.frozen)))
+    def _read_only(self) -> tuple[Variables, ...]:
+        return (with_merged_kernels(self.frozen),)
 
     def weights(self, variables: Variables) -> Weights:
         return Weights(self.settings, self.frozen, variables)

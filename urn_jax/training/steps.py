@@ -13,6 +13,7 @@ from jaxtyping import Array, PRNGKeyArray, Scalar
 from urn_jax.config.schema import StageSettings
 from urn_jax.model import Architecture, Stage1, Stage2, Variables
 from urn_jax.training.losses import splice_loss
+from urn_jax.training.muon import muon
 from urn_jax.uncertainty import Network, Sampling
 from urn_jax.uncertainty.dropout import bernoulli
 
@@ -41,24 +42,11 @@ class Recipe:
         stage = self.stage
         clip = optax.clip_by_global_norm(stage.clip_norm) if stage.clip_norm else optax.identity()
         if stage.optimizer == "muon":
-            descend = optax.contrib.muon(
-                self.schedule,
-                beta=0.9,
-                weight_decay=stage.weight_decay,
-                consistent_rms=0.2,
-                muon_weight_dimension_numbers=functools.partial(jax.tree.map, _as_matrix),
-            )
+            descend = muon(self.schedule, stage.weight_decay)
         else:
             matrices = functools.partial(jax.tree.map, lambda p: p.ndim > 1)
             descend = optax.adamw(self.schedule, weight_decay=stage.weight_decay, mask=matrices)
         return optax.chain(clip, descend)
-
-
-def _as_matrix(p: Array) -> optax.contrib.MuonDimensionNumbers | None:
-    """Tells Muon to treat a kernel as inputs × outputs. None leaves a narrow one to Adam."""
-    if p.ndim < 2 or p.shape[-1] < 8 or p.size == p.shape[-1]:
-        return None
-    return optax.contrib.MuonDimensionNumbers(tuple(range(p.ndim - 1)), p.ndim - 1)
 
 
 class TrainState(NamedTuple):

@@ -1,6 +1,6 @@
-"""The networks' array operations. Each is written in its textbook form, with a faster form beside.
+"""The networks' array operations. Each is written in its textbook form, with faster forms beside.
 
-`dispatch` chooses between the two. The tests hold them equal, gradients included.
+`dispatch` chooses among them. The tests hold them equal, gradients included.
 """
 
 from urn_jax.model.ops.attention import attend

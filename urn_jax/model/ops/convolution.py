@@ -14,6 +14,9 @@ from urn_jax.model.padding import Map
 
 ChannelKernels = Float[Array, "3 3 channels"]
 
+# cuDNN's fast kernels read this many 16-bit channels at a time.
+_CHANNEL_MULTIPLE = 8
+
 
 def pointwise(x: Array, matrix: Float[Array, "inputs outputs"]) -> Array:
     """A 1×1 convolution: the product of each position's channels with a matrix."""
@@ -30,16 +33,30 @@ def convolve(x: Map, kernel: Kernel, stride: int = 1) -> Map:
     )
 
 
-@convolve.fast_form
+def _subsampled_product(x: Map, kernel: Kernel, stride: int) -> Map:
+    # Not x[:, ::stride, ::stride]: XLA's GPU compiler aborts on a strided slice in a product.
+    n, h, w, channels = x.shape
+    cells = x.reshape(n, h // stride, stride, w // stride, stride, channels)
+    return pointwise(cells[:, :, 0, :, 0], kernel[0, 0])
+
+
+@convolve.accelerator_form
+def _convolve_aligned(x: Map, kernel: Kernel, stride: int = 1) -> Map:
+    """A stem's few channels are padded with zeros, to suit the matrix units."""
+    if len(kernel) == 1:
+        return _subsampled_product(x, kernel, stride)
+    none, more = (0, 0), (0, -x.shape[-1] % _CHANNEL_MULTIPLE)
+    x, kernel = jnp.pad(x, (none, none, none, more)), jnp.pad(kernel, (none, none, more, none))
+    return convolve.textbook(x, kernel, stride)
+
+
+@convolve.cpu_form
 def _convolve_without_stride(x: Map, kernel: Kernel, stride: int = 1) -> Map:
     """Stride 2 becomes stride 1 over 2×2 blocks, whose gradient needs no dilated convolution."""
     size, _, inputs, outputs = kernel.shape
     radius = size // 2
     if size == 1:
-        # Not x[:, ::stride, ::stride]: XLA's GPU compiler aborts on a strided slice in a product.
-        n, h, w, _ = x.shape
-        cells = x.reshape(n, h // stride, stride, w // stride, stride, inputs)
-        return pointwise(cells[:, :, 0, :, 0], kernel[0, 0])
+        return _subsampled_product(x, kernel, stride)
     if stride == 1:
         return correlate(x, kernel, (radius, radius))
     ends = (radius % 2, 1 - radius % 2)
@@ -58,7 +75,7 @@ def depthwise(x: Map, kernels: ChannelKernels) -> Map:
     )
 
 
-@depthwise.fast_form
+@depthwise.cpu_form
 def _depthwise_as_shifts(x: Map, kernels: ChannelKernels) -> Map:
     """A sum of nine shifted products, which XLA fuses into one loop."""
     _, h, w, _ = x.shape

@@ -1,16 +1,17 @@
-"""The stride-1 convolution that the fast forms of all other convolutions come down to.
+"""The stride-1 convolution that the CPU's forms of all other convolutions come down to.
 
 An accelerator's library picks an algorithm for it. XLA on a CPU does not, so we do it there.
 """
 
 import functools
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
 from urn_jax.model.ops import winograd
-from urn_jax.model.ops.dispatch import Operation, on_cpu_only
+from urn_jax.model.ops.dispatch import Operation
 from urn_jax.model.padding import Map
 
 Kernel = Float[Array, "rows columns inputs outputs"]
@@ -34,7 +35,7 @@ def correlate(x: Map, kernel: Kernel, padding: Padding = (0, 0)) -> Map:
     )
 
 
-@correlate.fast_form
+@correlate.cpu_form
 def _correlate_by_width(x: Map, kernel: Kernel, padding: Padding = (0, 0)) -> Map:
     if kernel.shape[2] * kernel.shape[3] < _WIDE:
         return correlate.textbook(x, kernel, padding)
@@ -51,13 +52,16 @@ def _suits_winograd(x: Map, kernel: Kernel) -> bool:
     return large and size <= 3 and x.dtype == jnp.float32
 
 
+@functools.partial(jax.jit, static_argnums=2)
 def _cpu_forward(x: Map, kernel: Kernel, padding: Padding) -> Map:
     if _suits_winograd(x, kernel):
         return winograd.convolve(correlate.textbook, _padded(x, padding), kernel)
     return correlate.textbook(x, kernel, padding)
 
 
-def _cpu_backward(x: Map, kernel: Kernel, padding: Padding, grad: Map) -> tuple[Map, Kernel]:
+@functools.partial(jax.jit, static_argnums=0)
+def _cpu_backward(padding: Padding, saved: tuple[Map, Kernel], grad: Map) -> tuple[Map, Kernel]:
+    x, kernel = saved
     rest = len(kernel) - 1 - padding[0], len(kernel) - 1 - padding[1]
     to_kernel: winograd.Direct = _kernel_gradient_as_product
     if _suits_winograd(x, kernel):
@@ -78,4 +82,5 @@ def _kernel_gradient_as_product(padded: Map, grad: Map) -> Kernel:
     return product.reshape(rows, padded.shape[-1], columns, -1).swapaxes(1, 2)
 
 
-_correlate_wide = on_cpu_only(_cpu_forward, _cpu_backward, elsewhere=correlate.textbook)
+_correlate_wide = jax.custom_vjp(_cpu_forward, nondiff_argnums=(2,))
+_correlate_wide.defvjp(lambda x, k, padding: (_cpu_forward(x, k, padding), (x, k)), _cpu_backward)
