@@ -15,13 +15,15 @@ from urn_jax.data.forge.tools import Rng, between, chance, log_uniform, pick, we
 
 SIDE = 544
 _SUB_FIGURES = {
-    "blot": 28,
+    "blot": 26,
     "micrograph": 17,
     "photograph": 13,
-    "flow": 8,
+    "flow": 10,
     "graphic": 14,
     "lookalike": 20,
 }
+# A flow plot's axes are logarithmic, over four decades.
+_TICKS = (np.log10(np.outer(10.0 ** np.arange(4), (1, 2, 4, 7))).ravel() / 4).tolist()
 
 
 def _blocks(rng: Rng, box: Box, largest: float) -> Iterator[Box]:
@@ -83,7 +85,7 @@ def _pictures(sheet: Sheet, room: Box, kind: str) -> None:
             if tone % 6 > (3 if kind == "photograph" else 1) and pixels[0, 0].min() < 255:
                 pixels = stocks.recoloured(np.random.default_rng(tone + x0 * (tone % 2)), pixels)
             if inset:
-                width, height = (int(n * rng.uniform(0.28, 0.45)) for n in pixels.shape[1::-1])
+                width, height = (int(n * rng.uniform(0.25, 0.47)) for n in pixels.shape[1::-1])
                 corner = pixels[:: pick(rng, (1, -1)), :: pick(rng, (1, -1))]
                 corner[: height + 1, : width + 1] = pick(rng, (WHITE, BLACK))
                 corner[:height, :width] = stocks.picture(rng, family, kind, width, height)
@@ -95,26 +97,28 @@ def _pictures(sheet: Sheet, room: Box, kind: str) -> None:
 
 
 def _flows(sheet: Sheet, room: Box) -> None:
-    """A grid of flow plots. Each panel is what its axes enclose."""
-    rng, side = sheet.rng, log_uniform(sheet.rng, 60, 260)
-    gap, line, closed = between(rng, 6, side / 3), pick(rng, (1, 1, 2)), chance(rng, 0.85)
-    colour, size = any_grey(rng, 0, 130), between(rng, 6, 12)
+    """A grid of flow plots, which may share their frames. A panel is what its axes enclose."""
+    rng, side = sheet.rng, log_uniform(sheet.rng, 55, 280)
+    line, closed, ticked = pick(rng, (1, 1, 2)), chance(rng, 0.85), chance(rng, 0.8)
+    gap = between(rng, 5, side / 3) if chance(rng, 0.85) or not closed else line
+    colour, size = pick(rng, (BLACK, any_grey(rng, 0, 190))), between(rng, 6, 12)
     rows, columns = (max(round(n / side), 1) for n in (room.height, room.width))
+    family = sheet.stock.family(rng, "flow")
     for y0, y1 in spans(room.y0, room.y1 - 8, rows, gap):
         for x0, x1 in spans(room.x0 + 8, room.x1, columns, gap):
-            box, family = Box(x0, y0, x1, y1), sheet.stock.family(rng, "flow")
+            box = Box(x0, y0, x1, y1)
             sheet.fill(Box(x0 - line, y0 - line * closed, x1 + line * closed, y1 + line), colour)
-            for at in np.log10(np.outer(10.0 ** np.arange(4), (1, 2, 4, 7))).ravel() / 4:
+            for at in _TICKS if ticked else ():
                 x, y = int(x0 + at * box.width), int(y1 - at * box.height)
-                sheet.fill(Box(x, y1, x + 1, y1 + line + 2), colour)
-                sheet.fill(Box(x0 - line - 2, y - 1, x0, y), colour)
+                sheet.pixels[y1 : y1 + line + 2, x] = colour
+                sheet.pixels[y - 1, x0 - line - 2 : x0] = colour
                 if 4 * at % 1 == 0 and gap > size + 4:
                     sheet.write(x, y1 + 4, size, Box(x, y1, x + size, y1 + gap))
                     sheet.write(x0 - size - 4, y - size, size, Box(0, y0, x0 - 4, y1))
             sheet.place(box, stocks.picture(rng, family, "flow", box.width, box.height), "flow")
             for x, y in rng.choice((0.04, 0.72), (between(rng, 0, 4), 2)).tolist():
-                x, y = int(x0 + x * box.width), int(y0 + 1.15 * y * box.height)
-                sheet.write(x, y, size + 2, box._replace(x1=min(x + 3 * size, x1)), BLACK)
+                x, y, big = int(x0 + x * box.width), int(y0 + 1.15 * y * box.height), size * 3 // 2
+                sheet.write(x, y, big, box._replace(x1=min(x + 2 * big, x1)), BLACK)
 
 
 def _graphic(sheet: Sheet, room: Box) -> None:
@@ -159,7 +163,7 @@ def _lone_panel(sheet: Sheet, block: Box) -> Box:
         pixels = stocks.blot(rng, [source], block.width, block.height, tone)
     else:
         pixels = stocks.picture(rng, family, kind, block.width, block.height)
-        pixels = stocks.recoloured(rng, pixels) if chance(rng, 0.5) else pixels
+        pixels = stocks.recoloured(rng, pixels) if kind != "flow" and chance(rng, 0.5) else pixels
     sheet.place(block, pixels, kind)
     if chance(rng, 0.2) and block.height > 40:
         (sheet.label_lanes if kind == "blot" else sheet.annotate)(block)

@@ -12,48 +12,53 @@ from urn_jax.data.degradations import to_uint8
 from urn_jax.data.forge.tools import Rng, between, blend, chance, clouds, log_uniform, pick
 
 
+def _gates(rng: Rng, picture: Pixels) -> None:
+    """Quadrants, or outlines that may be bolder than the plot's own frame."""
+    side, line = len(picture), pick(rng, (1, 1, 2, 3))
+    colour = pick(rng, (BLACK, BLACK, any_grey(rng, 0, 160), any_colour(rng)))
+    if chance(rng, 0.45):
+        shares = pick(rng, (rng.uniform(0.15, 0.85, 2), rng.normal(0.5, 0.03, 2)))
+        x, y = (side * shares).astype(int).tolist()
+        picture[y : y + min(line, 2)], picture[:, x : x + min(line, 2)] = colour, colour
+        return
+    for _ in range(pick(rng, (0, 1, 1, 1, 2, 3))):
+        centre, reach = side * rng.uniform(0.25, 0.75, 2), side * rng.uniform(0.1, 0.35, 2)
+        corners = centre + np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * reach
+        corners += rng.normal(0, pick(rng, (0, 0, 0.05)) * side, (4, 2))
+        if chance(rng, 0.15):
+            cv2.ellipse(picture, (centre.tolist(), (2 * reach).tolist(), 45), colour, line)
+        else:
+            cv2.polylines(picture, [np.int32(corners.clip(1, side - 2))], True, colour, line)
+
+
 def draw_flow(rng: Rng) -> Pixels:
     """The inside of a flow plot's axes: clouds of events as dots or contours, and gates."""
-    side = between(rng, 70, 260)
-    counts, total = np.zeros((side, side), np.float32), log_uniform(rng, 300, 20000)
+    side = between(rng, 80, 280)
+    counts, total = np.zeros((side, side), np.float32), log_uniform(rng, 400, 20000)
     picture = np.full((side, side, 3), 255, np.uint8)
-    for _ in range(between(rng, 1, 4)):
+    for _ in range(pick(rng, (1, 1, 2, 2, 3, 4))):
         shape = np.diag(np.exp(rng.uniform(-3.8, -2.1, 2))) + rng.normal(0, 0.02, (2, 2))
-        events = rng.standard_t(7, (int(total * log_uniform(rng, 0.05, 1)), 2)) @ shape
-        x, y = (side * (events + rng.uniform((0.1, 0.25), (0.75, 0.9)))).astype(int).T
+        events = rng.standard_t(7, (int(total * log_uniform(rng, 0.1, 1)), 2)) @ shape
+        x, y = (side * (events + rng.uniform((0.1, 0.25), (0.8, 0.92)))).astype(int).T
         seen = (x < side) & (y >= 0)
         x, y = x[seen].clip(0), y[seen].clip(None, side - 1)
         np.add.at(counts, (y, x), 1)
         picture[y, x] = any_colour(rng, 0, 220)
-    density = smooth(counts, side / 60)
+    density = smooth(counts, side / 50)
     density = (density / density.max()) ** rng.uniform(0.4, 0.9)
-    style, ink = rng.random(), near(rng, [BLACK, BLACK, (230, 0, 0), (0, 0, 200)], 8)
+    dots = cv2.dilate(counts, np.ones((pick(rng, (1, 1, 2)),) * 2)) > 0
+    style, ink = rng.random(), near(rng, [BLACK] * 4 + [(230, 0, 0), (0, 0, 200), (120,) * 3], 8)
     colours = matplotlib.colormaps[pick(rng, ("jet", "turbo"))](density, bytes=True)[..., :3]
-    if style < 0.45:
-        picture[counts > 0] = colours[counts > 0]
-    elif style < 0.9:
-        picture[counts > 0] = ink
-    if 0.68 < style < 0.9:
-        levels = (density * between(rng, 5, 10)).astype(np.uint8)
+    if style < 0.35:
+        picture[dots] = colours[dots]
+    elif style < 0.92:
+        picture[dots] = ink if style < 0.85 else WHITE
+    if 0.6 < style < 0.92:
+        levels = (density * between(rng, 4, 12)).astype(np.uint8)
         picture[levels > 0] = WHITE
         lines = cv2.dilate(levels, np.ones((2, 2))) > levels
-        picture[lines] = ink if chance(rng, 0.7) else colours[lines]
-    gate = pick(rng, (BLACK, BLACK, any_grey(rng, 0, 160), any_colour(rng)))
-    x, y = (
-        (side * pick(rng, (rng.uniform(0.2, 0.8, 2), rng.normal(0.5, 0.02, 2))))
-        .astype(int)
-        .tolist()
-    )
-    if chance(rng, 0.55):
-        line = pick(rng, (1, 1, 2))
-        picture[y : y + line], picture[:, x : x + line] = gate, gate
-    elif chance(rng, 0.2):
-        axes = (side * rng.uniform(0.15, 0.5, 2)).tolist()
-        cv2.ellipse(picture, ((x, y), axes, rng.uniform(0, 180)), gate)
-    elif chance(rng, 0.75):
-        corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * rng.uniform(0.1, 0.3, 2)
-        corners += rng.normal(0, pick(rng, (0, 0.05)), (4, 2))
-        cv2.polylines(picture, [(side * corners + (x, y)).astype(np.int32)], True, gate)
+        picture[lines] = ink if chance(rng, 0.8) else colours[lines]
+    _gates(rng, picture)
     return picture
 
 
@@ -94,7 +99,11 @@ def draw_cells(rng: Rng) -> Pixels:
         if chance(rng, 0.25):  # The bare lane of a scratch assay, or a channel.
             grey *= (9 * (abs(X + 0.06 * rough(rng, 30)) - rng.uniform(0.1, 0.5))).clip(0, 1)
         picture = flat(near(rng, [any_grey(rng, 70, 220)], pick(rng, (0, 0, 9)))) + grey[..., None]
-    return to_uint8(photographed(rng, picture))
+    pixels = to_uint8(photographed(rng, picture))
+    if chance(rng, 0.07):
+        table = pick(rng, (cv2.COLORMAP_JET, cv2.COLORMAP_HOT, cv2.COLORMAP_INFERNO))
+        pixels = cv2.cvtColor(cv2.applyColorMap(pixels.max(-1), table), cv2.COLOR_BGR2RGB)
+    return pixels
 
 
 def as_raw_scan(rng: Rng, blot: Pixels) -> Pixels:

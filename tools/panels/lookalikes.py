@@ -91,7 +91,22 @@ def _discs(sheet: Sheet, room: Box) -> None:
         sheet.write(int(room.x0 + centre[0]) - 8, int(room.y0 + centre[1]) - 8, 14, room)
 
 
+def _dots(sheet: Sheet, room: Box) -> None:
+    """Rows of flat discs, as in a plate's plan or a map of methylation."""
+    rng, palette = sheet.rng, _palette(sheet.rng)
+    pitch, share = between(rng, 9, min(60, room.width, room.height)), rng.uniform(0.35, 0.48)
+    for y in range(room.y0 + pitch // 2, room.y1 - pitch // 2, pitch):
+        for x in range(room.x0 + pitch // 2, room.x1 - pitch // 2, pitch):
+            for colour, line in (pick(rng, palette), -1), (sheet.ink, 1):
+                cv2.circle(sheet.pixels, (x, y), int(share * pitch), colour, line, cv2.LINE_AA)
+
+
 def draw(sheet: Sheet, room: Box) -> None:
-    odds = {_bars: 7, _strips: 6, _discs: 1, diagrams.histograms: 5, diagrams.heat_maps: 5}
-    odds |= {diagrams.cartoons: 3, diagrams.molecules: 2, diagrams.sequences: 1}
+    odds = {_bars: 7, _strips: 6, _discs: 1, _dots: 1, diagrams.histograms: 5}
+    odds |= {
+        diagrams.heat_maps: 5,
+        diagrams.cartoons: 3,
+        diagrams.molecules: 2,
+        diagrams.sequences: 1,
+    }
     weighted(sheet.rng, odds)(sheet, room)

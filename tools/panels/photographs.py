@@ -70,9 +70,12 @@ def _laid_out(rng: Rng, depth: np.ndarray, colours: list, size: float) -> np.nda
     cloth = flat(near(rng, _CLOTHS, 5)) * (1 - shadow + 0.015 * rough(rng, 20))[..., None]
     picture = blend(cloth, body, (20 * depth).clip(0, 1))
     if chance(rng, 0.4):
-        pitch = between(rng, 2, 4)
-        picture[-18:] = any_grey(rng, 150, 240)
-        picture[-18:-13, ::pitch] = picture[-18:-8, :: 5 * pitch] = 50
+        pitch, top = between(rng, 2, 4), SIDE - between(rng, 16, 60)
+        ruler = picture[:: pick(rng, (1, 1, -1))][top : top + between(rng, 16, 50)]
+        ruler[:] = near(rng, [any_grey(rng, 120, 240)], pick(rng, (0, 20)))
+        ruler[0] = ruler[:5, ::pitch] = ruler[:10, :: 5 * pitch] = 50
+        for number, x in enumerate(range(0, SIDE, 10 * pitch)):
+            ruler[:] = cv2.putText(to_uint8(ruler), str(number), (x, 20), 0, 0.3, (40, 40, 40))
     return picture
 
 

@@ -32,7 +32,7 @@ _LARGEST = 512
 _SMALLEST = 12
 _FEWEST_KEPT, _MOST_KEPT = 8, 400
 # For each kind, the share of families that are drawn or forged.
-_MADE = {"blot": 0.3, "micrograph": 0.22, "photograph": 0.5, "flow": 0.65}
+_MADE = {"blot": 0.3, "micrograph": 0.22, "photograph": 0.45, "flow": 0.55}
 
 
 class Page(NamedTuple):
@@ -118,7 +118,7 @@ def gather(labelled: Sequence[Labelled], folders: Mapping[str, Sequence[str]]) -
         "blot": Supply(forged, 10),
         "micrograph": Supply(drawn.draw_cells, 4),
         "photograph": Supply(photographs.draw, 6),
-        "flow": Supply(drawn.draw_flow, 6),
+        "flow": Supply(drawn.draw_flow, 3),
     }
     charted, words = Supply(charts.draw_chart, 25), Supply(charts.draw_word, 100)
     return Stock(figures, papers, made, graphics, Supply(scanned, 3), charted, words)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -32,7 +33,13 @@ class Sources:
         return gather(read_labels(self.figures, self.labels), self.folders)
 
     def __call__(self, index: int) -> Example:
-        return draw_example(np.random.default_rng((self.seed, index)), self.stock)
+        """A rare layout that cannot be drawn is logged and replaced, and does not end the run."""
+        rng, stock = np.random.default_rng((self.seed, index)), self.stock
+        try:
+            return draw_example(rng, stock)
+        except (ValueError, IndexError, cv2.error):
+            logging.exception("Example %d could not be drawn", index)
+            return draw_example(rng, stock)
 
 
 def fresh_batches(sources: Sources, workers: int) -> grain.DatasetIterator[Example]:

@@ -27,8 +27,10 @@ from urn_jax.panels.canvas import KINDS
 from urn_jax.panels.network import Logits, PanelNetwork
 from urn_jax.panels.weights import load_variables, save_variables
 from urn_jax.runtime import programs, tune_process
+from urn_jax.training.muon import muon
 
-WEIGHT_DECAY = 0.08
+# At a learning rate of 1. Each step scales its updates, since the schedule follows the clock.
+OPTIMIZER = muon(1.0, weight_decay=0.08)
 # The shares of the time in which the learning rate rises from zero, and falls to it.
 WARMING, COOLING = 0.02, 0.6
 AVERAGED_STEPS = 200
@@ -51,22 +53,6 @@ def losses(logits: Logits, batch: Example) -> jax.Array:
     return jnp.stack([(core * batch.core_weight).mean(), (kind * batch.kind_weight).mean()])
 
 
-def muon() -> optax.GradientTransformation:
-    """Muon for the convolutions and Adam for the rest, at a learning rate of 1."""
-
-    def matrices(params: Any) -> Any:
-        kernel = optax.contrib.MuonDimensionNumbers((0, 1, 2), 3)
-        return jax.tree.map(lambda x: kernel if x.ndim == 4 else None, params)
-
-    return optax.contrib.muon(
-        1.0,
-        beta=0.9,
-        weight_decay=WEIGHT_DECAY,
-        muon_weight_dimension_numbers=matrices,
-        consistent_rms=0.2,
-    )
-
-
 def step(state: State, batch: Example, rate: float) -> tuple[State, jax.Array]:
     network = PanelNetwork(dtype=jnp.float32 if jax.default_backend() == "cpu" else jnp.bfloat16)
 
@@ -78,7 +64,7 @@ def step(state: State, batch: Example, rate: float) -> tuple[State, jax.Array]:
 
     params = state.variables["params"]
     grads, (parts, stats) = jax.grad(loss, has_aux=True)(params)
-    updates, optimizer = muon().update(grads, state.optimizer, params)
+    updates, optimizer = OPTIMIZER.update(grads, state.optimizer, params)
     variables = {"params": optax.tree.add_scale(params, rate, updates), **stats}
     average = optax.incremental_update(variables, state.average, 1 / AVERAGED_STEPS)
     return State(variables, average, optimizer), parts
@@ -95,7 +81,7 @@ def initial_state(start: Path | None, seed: int) -> State:
     else:
         canvas = np.zeros((1, 64, 64, 4), np.uint8)
         variables = programs.jit(PanelNetwork().init)(jax.random.key(seed, impl="rbg"), canvas)
-    return State(variables, variables, jax.jit(muon().init)(variables["params"]))
+    return State(variables, variables, programs.jit(OPTIMIZER.init)(variables["params"]))
 
 
 def train(pools: Iterator[Pool], deadline: float, args: argparse.Namespace) -> None:
@@ -103,7 +89,7 @@ def train(pools: Iterator[Pool], deadline: float, args: argparse.Namespace) -> N
     the workers start."""
     state = initial_state(args.start, args.seed)
     compiled = programs.jit(step).lower(state, blank_batch(args.batch), 0.0).compile()
-    draw = jax.jit(replay.draw, static_argnames="size")
+    draw = programs.jit(replay.draw, static_argnames="size")
     print(f"Compiled, with {deadline - time.monotonic():.0f} s left", flush=True)
     started, progress, saves, recent = 0.0, 0.0, 0, []
     for number, pool in zip(itertools.count(1), pools):
