@@ -4,7 +4,6 @@ A GPU learns from examples several times faster than a few cores compose them.
 """
 
 import contextlib
-import functools
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -13,6 +12,7 @@ import jax
 import jax.numpy as jnp
 
 from tools.panels.examples import Example
+from urn_jax.runtime import programs
 
 # How often an example is mirrored, upside down, and transposed. Lanes mostly run downwards, and
 # a flow plot's axes are at its left and foot, so the last two are rare.
@@ -30,7 +30,6 @@ class Pool(NamedTuple):
     count: int
 
 
-@functools.partial(jax.jit, donate_argnums=0)
 def _put(ring: Example, fresh: Example, count: int) -> Example:
     rows = (count + jnp.arange(len(fresh.canvas))) % len(ring.canvas)
     return jax.tree.map(lambda old, new: old.at[rows].set(new), ring, fresh)
@@ -45,7 +44,7 @@ def pools(fresh: Iterator[Example], size: int) -> Iterator[Iterator[Pool]]:
         def fetch() -> Example:
             return jax.block_until_ready(jax.device_put(next(fresh)))
 
-        first = thread.submit(fetch)
+        first, put = thread.submit(fetch), programs.jit(_put, donate_argnums=0)
 
         def refilled() -> Iterator[Pool]:
             ring = jax.tree.map(lambda x: jnp.zeros((size, *x.shape[1:]), x.dtype), first.result())
@@ -53,7 +52,7 @@ def pools(fresh: Iterator[Example], size: int) -> Iterator[Iterator[Pool]]:
             while True:
                 if coming.done():
                     batch, coming = coming.result(), thread.submit(fetch)
-                    ring, count = _put(ring, batch, count), count + len(batch.canvas)
+                    ring, count = put(ring, batch, count), count + len(batch.canvas)
                 yield Pool(ring, count)
 
         yield refilled()

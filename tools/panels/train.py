@@ -125,7 +125,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=5, help="for the whole run")
     parser.add_argument("--rate", type=float, default=2.5e-3, help="the highest learning rate")
     parser.add_argument("--batch", type=int, default=24)
-    parser.add_argument("--pool", type=int, default=1536, help="examples kept on the device")
+    parser.add_argument("--pool", type=int, default=2000, help="examples kept on the device")
     parser.add_argument("--workers", type=int, default=0, help="processes that make examples")
     parser.add_argument("--seed", type=int, default=0)
     for kind in KINDS:
