@@ -63,7 +63,8 @@ def _blots(sheet: Sheet, room: Box) -> None:
         for top in range(room.y0, y - gap, 2 * dash):
             sheet.fill(Box(x, top, x + 1, top + dash), sheet.ink)
     if not frame and chance(rng, 0.15):
-        outline = room._replace(y0=room.y0 - between(rng, 1, 40), y1=y - gap).grown(1, 1)
+        outline = room._replace(y0=room.y0 - between(rng, 0, 40) * chance(rng, 0.5), y1=y - gap)
+        outline = outline.grown(*[pick(rng, (1, 1, 3, 5))] * 2)
         cv2.rectangle(sheet.pixels, outline[:2], (outline.x1 - 1, outline.y1 - 1), sheet.ink)
 
 
@@ -154,7 +155,9 @@ def _lone_panel(sheet: Sheet, block: Box) -> Box:
     kind = weighted(rng, {"blot": 7, "micrograph": 2, "photograph": 2, "flow": 1})
     family = sheet.stock.family(rng, kind)
     if kind == "blot":
-        source = sheet.stock.scans(rng) if chance(rng, 0.2) else pick(rng, family)
+        source = (
+            sheet.stock.scans(rng) if block.height > 120 and chance(rng, 0.3) else pick(rng, family)
+        )
         if chance(rng, 0.25):
             source = window(rng, source, len(source) * rng.uniform(1, 4), len(source))
         height = block.width * len(source) / source.shape[1] * log_uniform(rng, 0.8, 1.5)

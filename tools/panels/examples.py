@@ -19,6 +19,8 @@ _CELLS = WINDOW // CORE_STRIDE
 _REAL_SHARE, _FILES_SHARE = 0.36, 0.2
 # Of real figures, the share that get other panels, and that are seen from as far as a thumbnail.
 _REFILLED, _FROM_AFAR = 0.3, 0.08
+# The share of composed pages that are enlarged, so that some panels are wider than the window.
+_ENLARGED = 0.14
 # A panel that a zoom has made thinner than this many pixels is not taught.
 _THINNEST = 5
 
@@ -127,7 +129,8 @@ def draw_example(rng: Rng, stock: Stock) -> Example:
     if stock.figures and chance(rng, _REAL_SHARE):
         return targets(_real(rng, stock))
     compose = compose_files if chance(rng, _FILES_SHARE) else compose_figure
-    return targets(_window(rng, compose(rng, stock), np.ones(2), pick(rng, (0, BORDER))))
+    zoom = np.full(2, log_uniform(rng, 1, 2.2) if chance(rng, _ENLARGED) else 1)
+    return targets(_window(rng, compose(rng, stock), zoom, pick(rng, (0, BORDER))))
 
 
 def blank_batch(size: int) -> Example:

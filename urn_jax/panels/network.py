@@ -55,7 +55,7 @@ def _touches_image(canvas: Canvas, stride: int) -> Bool[Array, "batch rows colum
 
 
 class PanelNetwork(nn.Module):
-    """Works at strides 4 to 64, with about 15,000 operations for each pixel of the canvas.
+    """Works at strides 4 to 64, with about 14,000 operations for each pixel of the canvas.
 
     Attributes:
         widths: Channels at each stride.
@@ -64,7 +64,7 @@ class PanelNetwork(nn.Module):
     """
 
     widths: tuple[int, ...] = (32, 64, 96, 128, 160)
-    depths: tuple[int, ...] = (2, 3, 4, 4, 2)
+    depths: tuple[int, ...] = (1, 3, 4, 4, 2)
     dtype: DTypeLike = jnp.float32
     masked_from: int = _MASKED_FROM
 
