@@ -14,14 +14,16 @@ from urn_jax.config import compact_defaults
 
 def get_config() -> ConfigDict:
     config = compact_defaults()
-    config.model.update(widths=(32, 48, 64, 64), decoder_widths=(48, 32, 16))
-    config.update(seed=1, batch_size=24, fit_masks=True)
-    config.data.validation = 0.2
-    config.forge.update(share=0.96, drawn=0.06, validation=1200)
+    config.model.update(widths=(32, 64, 96, 128), depths=(2, 2, 2, 1), decoder_widths=(64, 32, 16))
+    config.update(seed=1, batch_size=128, fit_masks=True)
+    config.model.dtype = "auto"
+    # An accelerator takes crops faster than the cores can forge them.
+    config.data.update(validation=0.2, uses=4)
+    config.forge.update(share=0.99, drawn=0.04, validation=1200)
     # Long crops show the old JPEG edges that only add up to a line along a strip.
-    config.stage1.crops = ((32, 192), (64, 128), (48, 192))
-    config.stage1.loss.update(positive=4.0, image=0.06, mining=0.02)
-    config.stage1.update(steps=100_000, learning_rate=3e-3, warmup=0.01, decay=0.85, average=0.998)
+    config.stage1.crops = ((48, 256), (96, 192))
+    config.stage1.loss.update(positive=4.0, image=0.15, mining=0.02)
+    config.stage1.update(steps=30_000, learning_rate=3e-3, warmup=0.01, decay=0.8, average=0.999)
     # As it is and turned half round: with `views.upright`, no quarter turn changes the score.
     config.sampling.update(sampler="flips", samples=2, blend=0.5)
     config.views.update(reductions=(1, 2, 3, 4, 6, 8), upright=True, trim=True, fade=True)

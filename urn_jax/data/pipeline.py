@@ -13,6 +13,7 @@ import signal
 import threading
 from collections.abc import Generator, Iterator, Sequence
 
+import cv2
 import grain
 import numpy as np
 
@@ -88,7 +89,7 @@ def batches(
         .to_iter_dataset(grain.ReadOptions(num_threads=1, prefetch_buffer_size=4))
     )
     if workers:
-        dataset = dataset.mp_prefetch(grain.MultiprocessingOptions(workers), _end_with_parent)
+        dataset = dataset.mp_prefetch(grain.MultiprocessingOptions(workers), _start_worker)
     with contextlib.closing(iter(dataset)) as stream:
         for _ in steps:
             with _children_deaf_to_sigterm() if workers else contextlib.nullcontext():
@@ -113,8 +114,9 @@ def _children_deaf_to_sigterm() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _end_with_parent(worker: int, workers: int) -> None:
-    """Run in each worker, so that a job that is killed leaves none behind."""
+def _start_worker(worker: int, workers: int) -> None:
+    """Run in each worker, so that it keeps to one core, and a killed job leaves none behind."""
+    cv2.setNumThreads(0)
 
     def wait() -> None:
         if parent := multiprocessing.parent_process():

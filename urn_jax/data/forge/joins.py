@@ -41,7 +41,8 @@ def lane_gaps(picture: Tones) -> np.ndarray:
     """The columns that have less ink than their neighbours, and less than most columns."""
     profile = smooth(ink(picture).mean(0, keepdims=True), 2)[0]
     inner = profile[1:-1]
-    lowest = (inner <= profile[:-2]) & (inner <= profile[2:]) & (inner <= np.median(profile))
+    median = np.sort(profile)[(len(profile) - 1) // 2]
+    lowest = (inner <= profile[:-2]) & (inner <= profile[2:]) & (inner <= median)
     return np.flatnonzero(lowest) + 1
 
 

@@ -16,6 +16,7 @@ from urn_jax.data.forge.tools import (
     blank,
     blend,
     chance,
+    padded,
     pick,
 )
 
@@ -53,7 +54,7 @@ class Surround(NamedTuple):
     def around(self, rng: Rng, picture: Tones) -> Tones:
         colours = pick(rng, (0, 0, 40, 120)), pick(rng, (255,) * 7 + (0,))
         for widths, colour in zip(self, colours, strict=True):
-            picture = np.pad(picture, [*widths, (0, 0)][: picture.ndim], constant_values=colour)
+            picture = padded(picture, widths, colour)
         return picture
 
 

@@ -8,7 +8,7 @@ from urn_jax.core.images import Pixels
 from urn_jax.core.planes import smooth
 from urn_jax.data import degradations
 from urn_jax.data.degradations import to_uint8
-from urn_jax.data.forge.tools import Rng, Shape, Tones, between, chance, log_uniform, pick
+from urn_jax.data.forge.tools import Rng, Shape, Tones, between, chance, log_uniform, padded, pick
 
 _SMOOTHING = (Image.Resampling.BILINEAR, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS)
 _ALIASING = (cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_AREA, cv2.INTER_LANCZOS4)
@@ -39,7 +39,7 @@ def compress(rng: Rng, image: np.ndarray) -> tuple[np.ndarray, int]:
         return degradations.jpeg(image, quality, offset), quality
     rule = between(rng, 0, 3)
     for width, colour in ((rule, 0), (_BLOCK - rule, 255)):
-        image = cv2.copyMakeBorder(image, *[width] * 4, cv2.BORDER_CONSTANT, value=[colour] * 3)
+        image = padded(image, np.full((2, 2), width), colour)
     image = degradations.jpeg(image, quality, offset)[_BLOCK:-_BLOCK, _BLOCK:-_BLOCK]
     return np.ascontiguousarray(image), quality
 

@@ -52,6 +52,13 @@ def blank(picture: Tones) -> np.ndarray:
     return np.zeros(picture.shape[:2], np.uint8)
 
 
+def padded(picture: np.ndarray, widths: np.ndarray, colour: int | None = None) -> np.ndarray:
+    """By ((top, bottom), (left, right)) pixels of a colour, or else of the picture's own edge."""
+    top, bottom, left, right = widths.ravel().tolist()
+    kind = cv2.BORDER_REPLICATE if colour is None else cv2.BORDER_CONSTANT
+    return cv2.copyMakeBorder(picture, top, bottom, left, right, kind, value=[colour or 0] * 3)
+
+
 def blend(under: Tones, over: Tones | float, alpha: np.ndarray) -> Tones:
     return under + (over - under) * (alpha[..., None] if under.ndim == 3 else alpha)
 
