@@ -17,6 +17,8 @@ _ON_GPU: dict[str, Any] = {
     "xla_gpu_enable_triton_gemm": False,
     # By default each of a step's hundreds of other kernels is built and timed in several ways.
     "xla_gpu_experimental_enable_fusion_autotuner": False,
+    # Level 4 also compares the results of all algorithms of NVIDIA's libraries with one another.
+    "xla_gpu_autotune_level": 3,
 }
 if jax.__version_info__ >= (0, 11, 2):
     # cuBLAS lists its algorithms best first, and XLA would time 128 of them for each product.

@@ -13,9 +13,11 @@ from urn_jax.core.images import image_files, read_image
 from urn_jax.core.planes import shrunk
 
 _MAX_SIDE = 1024
+# Sources that a process keeps decoded. Published panels take about 50 kB each.
+_KEPT = 8192
 
 
-@functools.lru_cache(maxsize=2048)
+@functools.lru_cache(maxsize=_KEPT)
 def read_source(path: Path, colour: bool) -> np.ndarray:
     """A source as uint8, at most `_MAX_SIDE` long. Blots are grey; publication tints them."""
     image = read_image(path)
