@@ -5,6 +5,8 @@ import tempfile
 # Set before JAX is imported, and inherited by the commands that tests start. The tests' networks
 # are tiny, so compiling them is nearly all of the cost.
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
+os.environ["XLA_FLAGS"] += " --xla_gpu_autotune_level=0 --xla_gpu_enable_triton_gemm=false"
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # Several processes may share one GPU.
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", tempfile.mkdtemp(prefix="urn-jax-tests-"))
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"

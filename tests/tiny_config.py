@@ -15,7 +15,7 @@ def get_config():
     )
     config.sampling.samples = 2
     config.batch_size = 4
-    config.data.validation = 0.2
+    config.data.update(validation=0.2, workers=0)
     config.stage1.crops = config.stage2.crops = ((24, 48),)
     config.canvases = ((64, 128),)
     config.stage1.update(steps=12, average=0.9)

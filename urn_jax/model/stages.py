@@ -7,6 +7,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from flax import traverse_util
+from jax.interpreters import partial_eval
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from urn_jax.model import guidance, ops
@@ -141,7 +142,12 @@ def initialize(stage: Stage1 | Stage2, key: PRNGKeyArray) -> Variables:
     plane = jax.ShapeDtypeStruct((1, stage.arch.stride, stage.arch.stride), jnp.float32)
     images = jax.ShapeDtypeStruct((*plane.shape, 3), jnp.uint8)
     maps = (plane, plane) if isinstance(stage, Stage2) else ()
-    return dict(stage.lazy_init(key, images, *maps))
+    trace = jax.make_jaxpr(lambda key: stage.lazy_init(key, images, *maps), return_shape=True)
+    whole, shapes = trace(key)
+    # As one program it would take long to compile, so the few steps that are needed run one by one.
+    needed, _ = partial_eval.dce_jaxpr(whole.jaxpr, [True] * len(whole.out_avals), instantiate=True)
+    arrays = jax.core.eval_jaxpr(needed, whole.consts, key)
+    return dict(jax.tree.unflatten(jax.tree.structure(shapes), arrays))
 
 
 def inherit(variables: Variables, source: Variables) -> Variables:

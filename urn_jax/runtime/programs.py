@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import importlib.metadata
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -33,9 +34,14 @@ _TRACED_THROUGH = ("jax", "jaxlib", "flax", "jraph")
 
 
 def jit(function: Callable[..., Any], *, training: bool = False, **options: Any) -> Any:
-    """`jax.jit` for an outermost function that runs a network. JAX refuses it inside another."""
-    by_backend = {"gpu": _ON_GPU, "cpu": _TRAINING_ON_CPU if training else None}
-    return jax.jit(function, compiler_options=by_backend.get(jax.default_backend()), **options)
+    """`jax.jit` for an outermost function that runs a network. JAX refuses it inside another.
+
+    An option that `XLA_FLAGS` sets is left as it is there.
+    """
+    by_backend: dict[str, Any] = {"gpu": _ON_GPU, "cpu": _TRAINING_ON_CPU if training else {}}
+    ours, flags = by_backend.get(jax.default_backend(), {}), os.environ.get("XLA_FLAGS", "")
+    unset = {name: value for name, value in ours.items() if f"--{name}=" not in flags}
+    return jax.jit(function, compiler_options=unset or None, **options)
 
 
 def remembered(

@@ -71,6 +71,8 @@ class Progress:
         """Counts a step, for which the devices waited `waited` seconds for data."""
         self._waited += waited
         self._bar.update(step - self._bar.n)
+        if step == self._bar.initial + 1:
+            self._bar.refresh()
 
     def summarize(self, step: int, window: Sequence[Mapping[str, Any]]) -> None:
         """Logs the speed, and the means of the scalars of the steps since the last summary."""

@@ -10,13 +10,14 @@ from typing import Any, ClassVar
 import jax
 import numpy as np
 import optax
+from jaxtyping import PRNGKeyArray
 
 from urn_jax.config import Settings
 from urn_jax.core.errors import InputError
 from urn_jax.detector.weights import Weights, fingerprint
 from urn_jax.model import Stage1, Stage2, Variables, inherit, initialize, with_merged_kernels
 from urn_jax.runtime import programs
-from urn_jax.runtime.devices import placed, shardings
+from urn_jax.runtime.devices import host_device, placed, shardings
 from urn_jax.training import feeding, imagenet
 from urn_jax.training.steps import (
     Batch,
@@ -29,6 +30,7 @@ from urn_jax.training.steps import (
 )
 from urn_jax.uncertainty.network import members
 
+Module = type[Stage1] | type[Stage2]
 Update = Callable[[TrainState, Batch], tuple[TrainState, Scalars]]
 
 # The programs that initialise more parameters than this hold a third of a gigabyte.
@@ -49,6 +51,16 @@ def _jitted(step: Callable[..., Any], recipe: Recipe) -> Any:
     )
 
 
+def _random_state(module: Module, recipe: Recipe, key: PRNGKeyArray) -> TrainState:
+    for_weights, for_dropout = jax.random.split(key)
+    return initial_state(recipe, initialize(module(recipe.arch), for_weights), for_dropout)
+
+
+@functools.cache
+def _state_shapes(module: Module, recipe: Recipe) -> Any:
+    return jax.eval_shape(lambda: _random_state(module, recipe, jax.random.key(0)))
+
+
 @dataclasses.dataclass(frozen=True)
 class Stage(abc.ABC):
     """One stage of a run whose training split has `images` images."""
@@ -57,7 +69,7 @@ class Stage(abc.ABC):
     images: int
 
     number: ClassVar[int]
-    module: ClassVar[type[Stage1] | type[Stage2]]
+    module: ClassVar[Module]
     step: ClassVar[Callable[..., Any]]
 
     @property
@@ -109,12 +121,14 @@ class Stage(abc.ABC):
         """The key that says where its first variables come from, and those variables."""
 
     def state_shapes(self) -> Any:
-        return jax.eval_shape(self._random_state)
+        return _state_shapes(self.module, self.recipe)
 
     def first_state(self, start: Weights | None) -> TrainState:
         """The state at step 0. `start` holds the weights that `init_from` names."""
         key, inherited = self._inherited(start)
-        state = jax.device_get(self._random_state())
+        with jax.default_device(host_device()):
+            random = jax.random.fold_in(jax.random.key(self.settings.seed), self.number)
+            state = jax.device_get(_random_state(self.module, self.recipe, random))
         if optax.tree.size(state.variables) > _LARGE:
             jax.clear_caches()
         try:
@@ -125,12 +139,6 @@ class Stage(abc.ABC):
                 "Set it to '' to start without it"
             ) from error
         return state._replace(variables=variables, average=state.average and variables)
-
-    def _random_state(self) -> TrainState:
-        key = jax.random.fold_in(jax.random.key(self.settings.seed), self.number)
-        for_weights, for_dropout = jax.random.split(key)
-        variables = initialize(self.module(self.recipe.arch), for_weights)
-        return initial_state(self.recipe, variables, for_dropout)
 
 
 class CoarseStage(Stage):
