@@ -88,7 +88,7 @@ def test_the_benchmark_counts_misses_and_false_panels():
 
 
 def test_no_paper_has_two_roles():
-    paths = [LABELS / f"{role}.csv" for role in ("train", "validation", "test")]
+    paths = [LABELS / f"{role}.csv" for role in ("train", "validation", "test", "unseen")]
     roles = [{figure.paper for figure in read_labels(Path(), path)} for path in paths]
     assert all(roles)
     assert not any(a & b for a, b in itertools.combinations(roles, 2))
