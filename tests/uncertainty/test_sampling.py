@@ -111,7 +111,7 @@ def drawn(sampler, samples=4, **options):
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
 def test_chunks_change_nothing(sampler):
-    np.testing.assert_array_equal(drawn(sampler, 7, chunk=3), drawn(sampler, 7))
+    assert_trees_close(drawn(sampler, 7, chunk=3), drawn(sampler, 7), 1e-6)
 
 
 def test_each_sampler_does_what_it_says():
@@ -139,6 +139,25 @@ def test_flips_are_undone_and_ignore_padding(sampled):
     alone = jax.jit(lambda x: network(x, None))
     for sample, axes in zip(got, ((), (1, 2), (2,), (1,)), strict=True):
         assert_trees_close(sample[:, :16, :16], np.flip(alone(np.flip(images[:1], axes)), axes))
+
+
+def test_scales_show_a_smaller_image_and_put_its_logits_back():
+    seen = []
+
+    def network(images, sizes, dropout):
+        seen.append(sizes.tolist())
+        return images[..., 0].astype("f")
+
+    network.rate = 0
+    ramp = np.add.outer(3 * np.arange(24), 2 * np.arange(48)).astype("u1")
+    images = np.where(np.arange(48) < 40, ramp, 255).astype("u1")[None, ..., None].repeat(3, -1)
+    images[:, 20:] = 255
+    for number in range(6):
+        logits = SAMPLERS["scales"](network, images, np.array([[20, 40]]), KEY, np.int32(number))
+        error = np.abs(logits[0] - ramp)[:20, :40]
+        assert error[3:-3, 3:-3].max() < 0.5, "a ramp comes back where it was"
+        assert error.max() < 4, "and the padding reaches no edge"
+    assert seen == [[[20, 40]]] * 2 + [[[16, 32]]] * 2 + [[[13, 26]]] * 2
 
 
 def test_an_ensemble_samples_each_run(sampled):

@@ -12,13 +12,15 @@ from jaxtyping import Array, PRNGKeyArray
 
 from urn_jax.model.features import Images
 from urn_jax.model.layers import Dropout
-from urn_jax.model.padding import Map, Plane, Sizes
+from urn_jax.model.padding import Map, Plane, Sizes, inside
 from urn_jax.uncertainty.dropout import bernoulli, keep_mask
 from urn_jax.uncertainty.network import Network
 
 Sampler = Callable[[Network, Images, Sizes | None, PRNGKeyArray, Array], Plane]
 
 _FLIPS = 4
+# Each pair of `scales` samples is this much the size of the pair before.
+_SHRINKING = 0.8
 
 
 def _dropout_of(network: Network, key: PRNGKeyArray, number: Array) -> Dropout:
@@ -89,6 +91,29 @@ def flips(
     )
 
 
+def _resized(x: Map, sizes: Sizes, scale: Array) -> Map:
+    """Scales each image about its corner, on the same canvas, from its own pixels alone."""
+    valid = inside(sizes, *x.shape[1:3])[..., None].astype(jnp.float32)
+    weighted = jnp.concatenate([x * valid, valid], -1)
+    sums = jax.image.scale_and_translate(
+        weighted, weighted.shape, (1, 2), jnp.full(2, scale), jnp.zeros(2), "linear"
+    )
+    return sums[..., :-1] / jnp.maximum(sums[..., -1:], 1e-6)
+
+
+def scales(
+    network: Network, images: Images, sizes: Sizes | None, key: PRNGKeyArray, number: Array
+) -> Plane:
+    """As `flips`, with each pair of samples after the first on a smaller copy of the image."""
+    sizes = jnp.array([images.shape[1:3]] * len(images)) if sizes is None else sizes
+    scale = _SHRINKING ** (number // 2)
+    smaller = jnp.ceil(sizes * scale - 0.5).astype(jnp.int32).clip(1)
+    logits = flips(network, _resized(images, sizes, scale), smaller, key, number % _FLIPS)
+    return _resized(logits[..., None], smaller, 1 / scale)[..., 0] * inside(
+        sizes, *logits.shape[1:]
+    )
+
+
 def ensemble(
     network: Network, images: Images, sizes: Sizes | None, key: PRNGKeyArray, number: Array
 ) -> Plane:
@@ -98,10 +123,11 @@ def ensemble(
 
 SAMPLERS: dict[str, Sampler] = {
     sampler.__name__: sampler
-    for sampler in (mc_dropout, channel_dropout, antithetic, last_dropout, flips, ensemble)
+    for sampler in (mc_dropout, channel_dropout, antithetic, last_dropout, flips, scales, ensemble)
 }
 
 
 def samples_without_dropout(name: str) -> float:
     """How many different samples a sampler can draw from a network that has no dropout."""
-    return {"flips": _FLIPS, "ensemble": math.inf}.get(name, 1 if name in SAMPLERS else math.inf)
+    most = {"flips": _FLIPS, "scales": math.inf, "ensemble": math.inf}
+    return most.get(name, 1 if name in SAMPLERS else math.inf)

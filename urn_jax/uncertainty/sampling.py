@@ -75,7 +75,7 @@ class Sampling:
         if not self.varies(dropout_rate):
             raise InputError(
                 f"sampling.sampler={self.sampler} needs a model.dropout_rate above 0 to draw "
-                f"{self.samples} different samples. Up to 4 `flips` need none"
+                f"{self.samples} different samples. `scales` and up to 4 `flips` need none"
             )
 
     @property
