@@ -37,8 +37,8 @@ class EdgeRule(NamedTuple):
     def __call__(self, sender: Array, receiver: Array) -> Array:
         """The weight of an edge between two different nodes, from their uncertainties."""
         gap = receiver - sender
-        kept = gap > 0 if self.directed else jnp.ones_like(gap, bool)
-        return jnp.where(kept, jnp.abs(gap) if self.weighted else 1.0, 0.0)
+        kept = jnp.where(self.directed, gap > 0, True)
+        return kept * jnp.where(self.weighted, jnp.abs(gap), 1.0)
 
 
 def local_weights(rule: EdgeRule, u: Uncertainty, valid: Valid, grid: ops.Grid) -> EdgeWeights:

@@ -54,7 +54,7 @@ class UEMA(nn.Module):
             return ops.pointwise(y, matrix).reshape(batch, -1, channels)
 
         queries, keys, values = project("query", y_e), project("key", y_r), project("value", y_r)
-        valid = extent.mask(y_r).reshape(batch, -1)
+        valid = None if extent.cells is None else extent.mask(y_r).reshape(batch, -1)
         return ops.attend(queries, keys, values, valid).reshape(y_r.shape)
 
     @nn.nowrap

@@ -16,6 +16,7 @@ from urn_jax.training.losses import splice_loss
 from urn_jax.training.muon import muon
 from urn_jax.uncertainty import Network, Sampling
 from urn_jax.uncertainty.dropout import bernoulli
+from urn_jax.uncertainty.measures import Samples
 
 Batch = Mapping[str, Any]
 """`images` (uint8), `masks` (bool) and, if the images are padded, `sizes`."""
@@ -115,8 +116,16 @@ def stage2_step(
     recipe: Recipe, state: TrainState, batch: Batch, frozen: Variables
 ) -> tuple[TrainState, Scalars]:
     """Trains the refining network on samples of the `frozen` stage 1, which is only read."""
+    inputs = batch["images"], batch.get("sizes")
+    samples = recipe.sampling.draw(Network(recipe.arch, frozen), *inputs, state.step_key())
+    return refining_step(recipe, state, batch, samples)
+
+
+def refining_step(
+    recipe: Recipe, state: TrainState, batch: Batch, samples: Samples
+) -> tuple[TrainState, Scalars]:
+    """Trains the refining network on these samples of stage 1's logits."""
     images, sizes, sampling = batch["images"], batch.get("sizes"), recipe.sampling
-    samples = sampling.draw(Network(recipe.arch, frozen), images, sizes, state.step_key())
     coarse, uncertainty = sampling.guidance(samples)
 
     def forward(variables: Variables, **mode: Any) -> Any:
