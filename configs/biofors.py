@@ -12,6 +12,7 @@ from urn_jax.config import defaults
 
 def get_config() -> ConfigDict:
     config = defaults()
+    config.model.gates = False
     config.data.name = "biofors"
     config.data.root = "data/biofors"
     return config

@@ -10,6 +10,7 @@ from urn_jax.config import defaults
 
 def get_config() -> ConfigDict:
     config = defaults()
+    config.model.gates = False
     config.data.train_on = ("scisp_c:data/scisp_c", "scisp_h:data/scisp_h")
     config.data.name = "biofors"
     config.data.root = "data/biofors"

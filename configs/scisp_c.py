@@ -12,6 +12,7 @@ from urn_jax.config import defaults
 
 def get_config() -> ConfigDict:
     config = defaults()
+    config.model.gates = False
     config.data.name = "scisp_c"
     config.data.root = "data/scisp_c"
     return config

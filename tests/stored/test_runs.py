@@ -64,7 +64,11 @@ def test_a_run_goes_on_from_its_own_settings(unpack):
     unpack("0.1.0")
     before = Weights.load("run")
     assert main(["compare", "run"]) == 0
-    assert main(["train", "--config=run/config.json", "--config.stage2.steps=9"]) == 0
+    # The paper's configs had gates when this run began, and now have none.
+    changes = "--config.stage2.steps=9", "--config.model.gates=False"
+    assert main(["train", "--config=run/config.json", *changes]) == 0
+    assert Weights.load("run").settings.model.gates
+    assert record.read(RUN).keeps_gates, "so the same command goes on once more"
     assert list(logged(Path("run"), 2, "train/loss")) == [9]
     assert fingerprint(Weights.load("run").stage1) == fingerprint(before.stage1)
 

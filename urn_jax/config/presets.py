@@ -20,7 +20,7 @@ def as_config(values: Mapping[str, Any] | ConfigDict) -> ConfigDict:
 
 
 def defaults() -> ConfigDict:
-    """The paper's settings. `docs/configuration.md` explains each key."""
+    """The paper's settings, but for `model.gates`. `docs/configuration.md` explains each key."""
     return as_config({})
 
 

@@ -27,12 +27,15 @@ class Record:
         training_images: The length of an epoch.
         split_by_file: Whether folders of images were split by file, and read without their
             `origins.csv`. So were those of all runs of format 1, which keep their split.
+        keeps_gates: Whether it began before `model.gates` existed. It then goes on with gates,
+            although the paper's configs now turn them off.
     """
 
     values: Mapping[str, Any]
     data_digest: str
     training_images: int
     split_by_file: bool = True
+    keeps_gates: bool = True
 
 
 def workdir_of(config: PathLike | None) -> epath.Path | None:

@@ -95,8 +95,12 @@ class StageSettings(Section):
 
 @dataclasses.dataclass(frozen=True)
 class Stage2Settings(StageSettings):
-    """Stage 2 may be built on the stage 1 of other work directories."""
+    """Stage 2 may be built on the stage 1 of other work directories.
 
+    If `fresh`, it starts from `imagenet_weights` or from random weights, not from a trained stage.
+    """
+
+    fresh: bool = False
     stage1_from: Annotated[str, Mark.PATH, Mark.STAGE1] = ""
     ensemble: Annotated[tuple[str, ...], Mark.PATH, Mark.STAGE1] = ()
 

@@ -120,6 +120,10 @@ class Stage(abc.ABC):
     def _inherited(self, start: Weights | None) -> tuple[str, Variables]:
         """The key that says where its first variables come from, and those variables."""
 
+    def _pretrained(self) -> tuple[str, Variables]:
+        source = self.settings.imagenet_weights
+        return "imagenet_weights", imagenet.load(source) if source else {}
+
     def state_shapes(self) -> Any:
         return _state_shapes(self.module, self.recipe)
 
@@ -152,8 +156,7 @@ class CoarseStage(Stage):
     def _inherited(self, start: Weights | None) -> tuple[str, Variables]:
         if start:
             return "init_from", members(start.stage1)[0]
-        source = self.settings.imagenet_weights
-        return "imagenet_weights", imagenet.load(source) if source else {}
+        return self._pretrained()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -177,4 +180,6 @@ class RefiningStage(Stage):
         return Weights(self.settings, self.frozen, variables)
 
     def _inherited(self, start: Weights | None) -> tuple[str, Variables]:
+        if self.settings.stage2.fresh:
+            return self._pretrained()
         return "init_from", (start and start.stage2) or members(self.frozen)[0]

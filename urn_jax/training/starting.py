@@ -33,9 +33,21 @@ def start_of(settings: Settings, workdir: epath.Path) -> Weights | None:
         source = str(began_in / START)
     weights = Weights.load(None if source == "shipped" else source)
     settings.check_trunk(source, weights.settings)
+    if weights.stage2 and not (settings.stage2.skipped or settings.stage2.fresh):
+        _check_branches(settings, source, weights.settings)
     if source != str(workdir / START):
         files.write_bytes(workdir / START, weights.to_bytes())
     return weights
+
+
+def _check_branches(settings: Settings, source: str, theirs: Settings) -> None:
+    """Under another of these switches, a trained branch would load, and compute something else."""
+    for key in ("gates", "self_weights"):
+        if (value := getattr(theirs.model, key)) != getattr(settings.model, key):
+            raise InputError(
+                f"{source}: its stage 2 was trained with model.{key}={value}. To go on from it, "
+                f"give --config.model.{key}={value}"
+            )
 
 
 def _check_unchanged(source: str, workdir: epath.Path) -> None:

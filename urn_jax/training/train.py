@@ -35,13 +35,17 @@ def train(settings: Settings, workdir: files.PathLike) -> Weights:
     settings, folder = settings.with_absolute_paths(), workdirs.located(workdir)
     settings.sampling.check_functions()
     _check_batch(settings.batch_size)
-    if hosts.is_leader():
-        stored = workdirs.begun(folder)
-        if not stored or stored.values != settings.stored():  # No newer rule strands a stored run.
-            settings.check_trainable()
+    stored = workdirs.begun(folder) if hosts.is_leader() else None
+    keeps_gates = hosts.gather(bool(stored and stored.keeps_gates))[0]
+    if keeps_gates and not settings.model.gates:
+        log.info("This run began before model.gates could be turned off, so it keeps its gates")
+        settings = settings.changed({"model.gates": True})
+    if hosts.is_leader() and not (stored and stored.values == settings.stored()):
+        settings.check_trainable()  # No newer rule strands a stored run.
     by_file = hosts.gather(hosts.is_leader() and _splits_by_file(settings, folder))[0]
     splits, forge = datasets.load(settings, by_file)
-    ours = Record(settings.stored(), checks.check(splits, forge), len(splits.train), by_file)
+    digest = checks.check(splits, forge)
+    ours = Record(settings.stored(), digest, len(splits.train), by_file, keeps_gates)
     log.info("Images: %d to train on, %d to validate on, %d to test on", *map(len, splits))
     run = Run(settings, folder, ours, splits, forge)
 
