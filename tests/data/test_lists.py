@@ -15,7 +15,7 @@ def listed(tmp_path):
 
     def read(origins):
         (tmp_path / "origins.csv").write_bytes(origins.format(root=tmp_path).encode())
-        return [(sample.paper, sample.source) for sample in read_list(tmp_path / "l.txt")]
+        return [sample.paper for sample in read_list(tmp_path / "l.txt")]
 
     return read
 
@@ -42,12 +42,12 @@ def test_list_saved_by_a_spreadsheet(tmp_path, between):
     ids=["commas", "semicolons", "tabs", "untidy"],
 )
 def test_origins_mean_the_same_however_they_are_saved(listed, origins):
-    assert listed(origins) == [("Li, 2020", "1"), ("Wu", "2")]
+    assert listed(origins) == ["Li, 2020", "Wu"]
 
 
 def test_origins_may_cover_part_of_a_set(listed):
-    assert listed("image,paper\nimages/b.png,Wu") == [("", ""), ("Wu", "")]
-    assert listed("image,paper\nimages/c.png,Wu") == [("", "")] * 2
+    assert listed("image,paper\nimages/b.png,Wu") == ["", "Wu"]
+    assert listed("image,paper\nimages/c.png,Wu") == ["", ""]
 
 
 @pytest.mark.parametrize(

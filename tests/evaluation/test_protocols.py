@@ -1,14 +1,23 @@
+import dataclasses
 import io
 import json
 import re
 import shutil
 
+import jax
 import numpy as np
 import pytest
 from PIL import Image
 from scipy import ndimage
 
-from tests.helpers import ROOT, TINY_CONFIG, tiny_settings, write_papers
+from tests.helpers import (
+    ROOT,
+    TINY_CONFIG,
+    assert_trees_close,
+    jittered,
+    tiny_settings,
+    write_papers,
+)
 from urn_jax import Detector, Prediction
 from urn_jax.cli import main
 from urn_jax.config import Settings
@@ -18,9 +27,10 @@ from urn_jax.detector.weights import Weights
 from urn_jax.evaluation import comparison, protocols
 from urn_jax.evaluation.metrics import Confusion, Outcome
 from urn_jax.evaluation.protocol import Options
-from urn_jax.evaluation.protocols import gradcam, samplers
-from urn_jax.model import Stage1
+from urn_jax.evaluation.protocols import gradcam, guidance, samplers
+from urn_jax.model import Stage1, Stage2
 from urn_jax.training.train import train
+from urn_jax.uncertainty import Network
 
 
 @pytest.fixture
@@ -158,6 +168,77 @@ def test_grad_cam_of_the_last_layer_is_its_closed_form(evaluate, finished_run, r
         gradcam.grad_cam(alone, "decoder0", images, sizes), expected, atol=1e-3
     )
     assert expected.any()
+
+
+def test_guidance_begins_with_the_run_as_it_is(evaluate, finished_run):
+    rows, stored = evaluate("guidance"), json.loads((finished_run / "metrics.json").read_text())
+    assert (rows[0]["f1"], rows[6]["f1"]) == (stored["f1"], stored["stage1"]["f1"])
+    assert [row["branch"] for row in rows[7:]] == ["uema0", "uggc0", "uggc1"]
+    assert all(0 < row["relative_size"] < 0.1 for row in rows[7:]), "eight steps open no gate"
+
+
+def with_gates(weights, **scales):
+    params = jax.tree.map(np.array, weights.stage2["params"])
+    for name, scale in scales.items():
+        params[name]["gate"]["scale"][:] = scale
+    return dataclasses.replace(weights, stage2={**weights.stage2, "params": params})
+
+
+def test_a_module_that_guidance_turns_off_is_one_with_its_gates_shut(finished_run, rng):
+    weights = with_gates(Weights.load(finished_run), uggc0=1, uggc1=1, uema0=1)
+    image, rows = (
+        rng.integers(256, size=(20, 40, 3), dtype="u1"),
+        guidance.variants(Settings().model),
+    )
+    for row, shut in (("encoder's", {"uggc0": 0, "uggc1": 0}), ("decoder's", {"uema0": 0})):
+        off = Detector(weights.changed(rows[f"{row} modules off"]))(image).probability
+        assert_trees_close(off, Detector(with_gates(weights, **shut))(image).probability)
+        assert np.abs(off - Detector(weights)(image).probability).max() > 1e-3
+
+
+def test_a_branch_is_measured_against_the_map_that_it_joins(finished_run, rng):
+    weights = Weights.load(finished_run)
+    weights = dataclasses.replace(weights, stage2=jittered(weights.stage2))
+    arch, sampling = weights.settings.model, weights.settings.sampling
+    images, sizes = rng.integers(256, size=(1, 16, 24, 3), dtype="u1"), np.array([[12, 20]])
+
+    @jax.jit
+    def both():
+        samples = sampling.draw(Network(arch, weights.stage1), images, sizes, jax.random.key(0))
+        inputs = images, *sampling.guidance(samples), sizes
+        _, seen = Stage2(arch).apply(weights.stage2, *inputs, capture_intermediates=True)
+        return guidance.branches(weights, images, sizes), seen["intermediates"]
+
+    found, seen = both()
+    maps = {name: seen[name]["__call__"][0] for name in ("uggc1", "encoder1", "uema0", "decoder0")}
+    for name, trunk, added in (
+        ("uggc1", maps["encoder1"], maps["uggc1"]),
+        ("uema0", maps["decoder0"], maps["uema0"] - maps["decoder0"]),
+    ):
+        expected = np.linalg.norm(added) / np.linalg.norm(trunk)
+        assert found[name]["relative_size"] == pytest.approx(expected, rel=1e-4)
+
+
+def test_guidance_needs_a_stage_2(seams):
+    with pytest.raises(InputError, match="has no stage 2"):
+        guidance.run(EdgeFinder(), seams, Options())
+
+
+@pytest.mark.parametrize("column", ["paper", "panel"])
+def test_intervals_resample_whole_papers(finished_run, tmp_path, column):
+    """One of four papers gains, on all its images. Files of 0.2.0 name panels, within papers."""
+    stored = json.loads((finished_run / "config.json").read_text())
+    for number in (0, 1):
+        rows = [
+            [f"{i}.png", f"p{i % 4}" + f"/{i}" * (column == "panel"), True, 1, [hit, 0, 1 - hit, 9]]
+            for i in range(400)
+            for hit in [int(number and i % 4 == 0)]
+        ]
+        (run := tmp_path / str(number)).mkdir()
+        (run / "config.json").write_text(json.dumps({**stored, "batch_size": 1 + number}))
+        (run / "outcomes.json").write_text(json.dumps({"columns": ["image", column], "rows": rows}))
+    change = comparison.compare(comparison.read_runs([tmp_path]))[1]["f1 change, 95%"]
+    assert change == "+25.0 (+0.0 to +75.0)", "by image it would be from 21 to 29"
 
 
 def test_a_comparison_is_paired_and_quotes_the_paper():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from flax import traverse_util
 
-from tests.helpers import TINY_CONFIG, jittered, tiny_settings
+from tests.helpers import TINY_CONFIG, jittered, logged, tiny_settings
 from urn_jax.cli import main
 from urn_jax.config import record
 from urn_jax.detector.weights import Weights
@@ -32,6 +32,7 @@ EXPECTED = {
     "decoder_depthwise": (UGGC | UEMA, EQ_6),
     "uema_in_both": (UGGC | UEMA | {"encoder_uema0", "encoder_uema1"}, WHOLE),
     "uema_in_encoder_only": (UGGC | {"encoder_uema0", "encoder_uema1"}, set()),
+    "no_modules": (set(), set()),
 }
 
 
@@ -62,7 +63,7 @@ def stepped(case):
     return state.variables["params"], after.variables["params"], float(scalars["loss"])
 
 
-@pytest.mark.parametrize("case", list(ablations.CASES)[2:])
+@pytest.mark.parametrize("case", [c for c in list(ablations.CASES)[2:] if c != ablations.LONGER])
 def test_each_case_trains_and_differs_as_it_is_named(case):
     before, after, loss = stepped(case)
     modules, parts = EXPECTED.get(case, (UGGC | UEMA, WHOLE))
@@ -77,9 +78,10 @@ def test_each_case_trains_and_differs_as_it_is_named(case):
 
 @pytest.mark.parametrize("case", list(ablations.CASES)[1:])
 def test_any_run_of_a_sweep_gives_its_config_back(case, tmp_path):
-    settings, workdir = ablations.run_of(tiny_settings(), tmp_path, case, 0)
-    workdir.mkdir(parents=True)
-    record.write(workdir, record.Record(settings.stored(), "", 1))
+    for name in (ablations.BASE, case):
+        settings, workdir = ablations.run_of(tiny_settings(), tmp_path, name, 0)
+        workdir.mkdir(parents=True)
+        record.write(workdir, record.Record(settings.stored(), "", 1))
     assert ablations.sweep_of(workdir) == (tiny_settings().values(), str(tmp_path))
 
 
@@ -91,11 +93,20 @@ def test_a_sweep_trains_stage_1_once(dataset, finished_run, tmp_path, capsys):
         f"--workdir={tmp_path}",
     ]
     assert main([*sweep, "--list", "--seeds", "0", "1"]) == 0
-    assert len(capsys.readouterr().out.splitlines()) == 30
+    assert len(capsys.readouterr().out.splitlines()) == 36
     assert main([*sweep, "--task=1"]) == 2, "its stage 1 does not exist yet"
     assert main([*sweep, "--cases", "full"]) == 0
     assert [path.parts[-3] for path in tmp_path.glob("*/*/stage1")] == ["stage1_only"]
     assert Weights.load(tmp_path / "full/seed0").digest == Weights.load(finished_run).digest
+    assert main([*sweep, "--cases", "stage1_longer"]) == 0
+    longer = tmp_path / "stage1_longer/seed0"
+    assert list(logged(longer, 1, "train/loss")) == list(logged(finished_run, 2, "train/loss"))
+    assert (
+        record.read(longer).values["stage1.learning_rate"] == tiny_settings().stage2.learning_rate
+    )
+    start = Weights.load(longer / "start.safetensors")
+    assert start.digest == Weights.load(tmp_path / "stage1_only/seed0").digest
+    assert Weights.load(longer).stage2 is None
     shutil.rmtree(tmp_path / "full/seed0/stage2")
     assert main(["sweep", f"--config={tmp_path}/full/seed0/config.json", "--cases", "full"]) == 0
     assert (tmp_path / "full/seed0/stage2/8").is_dir(), "the sweep goes on in its own folder"

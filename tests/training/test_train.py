@@ -98,22 +98,18 @@ def test_a_fitted_cut_changes_the_masks_and_nothing_else(dataset, finished_run):
     )
     fitted = Weights.from_bytes(fitted.to_bytes())
     assert fitted.digest == weights.digest, "so a fine-tune inherits no cut"
-    assert dataclasses.replace(fitted.calibration, mask_cut=0.5) == plain.calibration
+    uncut = dataclasses.replace(fitted.calibration, mask_cut=0.5, coarse_cut=0.5)
+    assert uncut == plain.calibration
 
     spliced = [sample for sample in samples if sample.spliced]
     pairs = list(scoring.predictions(Detector(plain), spliced))
-    f1s = [
-        np.mean(
-            [
-                f1_score(truth.ravel(), found.probability.ravel() > cut)
-                for (_, truth), found in pairs
-            ]
-        )
-        for cut in finishing.CUTS
-    ]
-    reached = metrics.summarize(scoring.score(Detector(fitted), samples).final)["f1"]
-    assert reached == pytest.approx(max(f1s))
-    assert reached > f1s[0]
+    scored = scoring.score(Detector(fitted), samples)
+    for plane, outcomes in (("probability", scored.final), ("coarse", scored.stage1)):
+        flat = [(truth.ravel(), getattr(found, plane).ravel()) for (_, truth), found in pairs]
+        f1s = [np.mean([f1_score(truth, p > cut) for truth, p in flat]) for cut in finishing.CUTS]
+        reached = metrics.summarize(outcomes)["f1"]
+        assert reached == pytest.approx(max(f1s))
+        assert reached > f1s[0]
 
 
 def test_a_non_finite_loss_keeps_the_last_good_checkpoint(dataset, tmp_path, monkeypatch):
@@ -175,6 +171,17 @@ def test_stage_2_starts_from_its_own_stage_1_unless_init_from_has_one(finished_r
     )
     first = RefiningStage(tiny_settings(), 1, own).first_state(start).variables
     np.testing.assert_equal(first["params"]["head"], (start.stage2 or own)["params"]["head"])
+
+
+def test_a_fresh_stage_2_owes_nothing_to_a_trained_stage(finished_run):
+    start, settings = Weights.load(finished_run), tiny_settings(stage2__fresh=True)
+    first = RefiningStage(settings, 1, start.stage1).first_state(start).variables
+    np.testing.assert_equal(first, RefiningStage(settings, 1, {}).first_state(None).variables)
+
+
+def test_a_gated_stage_2_is_never_trained_on_without_its_gates(dataset, finished_run, tmp_path):
+    with pytest.raises(InputError, match=r"give --config\.model\.gates=True"):
+        train(tiny_settings(dataset, init_from=finished_run, model__gates=False), tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Put runs in one table, with their spread over seeds and paired bootstrap intervals."""
+"""Put runs in one table, with their spread over seeds and paired intervals over papers."""
 
 import argparse
 

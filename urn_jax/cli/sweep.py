@@ -9,7 +9,9 @@ from urn_jax.core.errors import InputError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     train.add_arguments(parser)
-    parser.add_argument("--cases", nargs="+", metavar="CASE", help="default: all of Table 5")
+    parser.add_argument(
+        "--cases", nargs="+", metavar="CASE", help="default: Table 5 and its controls"
+    )
     parser.add_argument("--seeds", nargs="+", type=int, metavar="N", help="default: the config's")
     parser.add_argument("--list", action="store_true", help="number the tasks, and run none")
     parser.add_argument("--task", type=int, metavar="N", help="run one, as for a SLURM array")

@@ -26,7 +26,6 @@ _LINE = re.compile(
 
 class _Origin(NamedTuple):
     paper: str
-    panel: str
     line: int
 
 
@@ -56,7 +55,7 @@ def read_list(path: Path) -> list[FileSample]:
 
 
 def with_origins(samples: Sequence[FileSample], root: Path) -> list[FileSample]:
-    """The samples, with the papers and source panels that `root/origins.csv` gives, if it exists.
+    """The samples, with the papers that `root/origins.csv` gives, if it exists.
 
     A row may be missing or left over. But a file that fits no image, or a row with an image's name
     under a wrong path, is refused: that image's paper would leak between the splits.
@@ -77,7 +76,7 @@ def with_origins(samples: Sequence[FileSample], root: Path) -> list[FileSample]:
                 f"{advice}"
             )
     return [
-        dataclasses.replace(sample, paper=origin.paper or sample.paper, source=origin.panel)
+        dataclasses.replace(sample, paper=origin.paper or sample.paper)
         if (origin := origins.get(image))
         else sample
         for sample, image in zip(samples, listed, strict=True)
@@ -98,10 +97,10 @@ def _read_origins(path: Path) -> dict[Path, _Origin]:
     for line, row in _rows(path):
         if not row.get("image"):
             continue
-        origin = _Origin(row.get("paper", ""), row.get("panel", ""), line)
+        origin = _Origin(row.get("paper", ""), line)
         image = _absolute(_resolve(path.parent, row["image"]))
         first = origins.setdefault(image, origin)
-        if (first.paper, first.panel) != (origin.paper, origin.panel) and image.exists():
+        if first.paper != origin.paper and image.exists():
             raise InputError(f"{path}, line {line}: line {first.line} gives {row['image']} too")
     return origins
 

@@ -21,16 +21,13 @@ class Example(NamedTuple):
 class Sample(Protocol):
     """An example that is not in memory yet.
 
-    Samples of one `group`, a paper, are kept in one split. Those of one `panel` are resampled
-    together.
+    Samples of one `group`, a paper, are kept in one split, and resampled together.
     """
 
     @property
     def name(self) -> str: ...
     @property
     def group(self) -> str: ...
-    @property
-    def panel(self) -> str: ...
     @property
     def spliced(self) -> bool: ...
     def load(self) -> Example: ...
@@ -58,7 +55,6 @@ class FileSample:
     spliced: bool
     truth: Path | tuple[Box, ...] = ()
     paper: str = ""
-    source: str = ""
 
     @property
     def name(self) -> str:
@@ -67,10 +63,6 @@ class FileSample:
     @property
     def group(self) -> str:
         return self.paper or self.name
-
-    @property
-    def panel(self) -> str:
-        return f"{self.paper}/{self.source}" if self.source else self.name
 
     def load(self) -> Example:
         image = read_image(self.image)

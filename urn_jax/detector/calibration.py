@@ -24,6 +24,7 @@ class Calibration:
         pristine: Pristine validation images behind it.
         groups: Papers that they came from, or images where papers are unknown.
         mask_cut: The probability above which a pixel is part of a junction.
+        coarse_cut: The same for stage 1 alone, so that it is compared with stage 2 at its best.
     """
 
     slope: float = 1.0
@@ -34,6 +35,7 @@ class Calibration:
     pristine: int = 0
     groups: int = 0
     mask_cut: float = 0.5
+    coarse_cut: float = 0.5
 
     @property
     def calibrated(self) -> bool:

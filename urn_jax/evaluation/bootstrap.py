@@ -1,4 +1,4 @@
-"""Intervals by resampling whole groups of test images, since images of one panel are alike."""
+"""Intervals by resampling whole papers, since the errors on one paper's images are alike."""
 
 from collections.abc import Iterator, Sequence
 

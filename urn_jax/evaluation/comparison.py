@@ -28,6 +28,9 @@ QUOTED = {
     ("scisp_c", "biofors", "scisp_h"): (23.4, 24.0, 80.9, 75.0),
 }
 _BY_SEED = ("seed", "stage2.stage1_from", "stage2.ensemble")
+_SEED_FOLDER = re.compile(r"[/_-]?seed\d+$")
+_METRICS = (*PAPER_METRICS, "recall_at_2_percent")
+_CHANGES = ("f1", "auc", "recall_at_2_percent")
 
 
 class EvaluatedRun(NamedTuple):
@@ -36,7 +39,7 @@ class EvaluatedRun(NamedTuple):
     path: epath.Path
     config: Mapping[str, Any]
     images: list[str]
-    groups: list[str]
+    papers: list[str]
     outcomes: list[metrics.Outcome]
 
 
@@ -50,24 +53,30 @@ def read_runs(paths: Sequence[str]) -> list[EvaluatedRun]:
             raise InputError(f"{path}: holds no finished run")
         for file in sorted(found, key=lambda file: file.parent.parent.name != "full"):
             try:
-                names, groups, spliced, logits, counts = zip(
-                    *json.loads(file.read_text())["rows"], strict=True
-                )
+                stored = json.loads(file.read_text())
+                names, papers, spliced, logits, counts = zip(*stored["rows"], strict=True)
+                if "panel" in stored["columns"]:
+                    papers = tuple(map(_paper_of, names, papers))
                 outcomes = list(
                     map(metrics.Outcome, spliced, logits, map(metrics.Confusion._make, counts))
                 )
             except (ValueError, KeyError, TypeError) as error:
                 raise InputError(f"{file}: is damaged; `urn evaluate` writes it again") from error
             config = record.read(file.parent).values
-            run = EvaluatedRun(file.parent, config, list(names), list(groups), outcomes)
+            run = EvaluatedRun(file.parent, config, list(names), list(papers), outcomes)
             runs.setdefault(file.resolve(), run)
     return list(runs.values())
 
 
+def _paper_of(image: str, panel: str) -> str:
+    """Up to 0.2.0, outcomes named PAPER/PANEL where that was known, and else the image again."""
+    return panel if panel == image else panel.rpartition("/")[0] or panel
+
+
 def _figures(runs: Sequence[EvaluatedRun], rows: Sequence[int] | np.ndarray) -> np.ndarray:
-    """The paper's metrics on some test images, in percent, with a row for each run."""
+    """The metrics on some test images, in percent, with a row for each run."""
     summaries = (metrics.summarize([run.outcomes[i] for i in rows]) for run in runs)
-    return 100 * np.array([[summary[key] for key in PAPER_METRICS] for summary in summaries], float)
+    return 100 * np.array([[summary[key] for key in _METRICS] for summary in summaries], float)
 
 
 def compare(runs: Sequence[EvaluatedRun]) -> list[Row]:
@@ -77,20 +86,20 @@ def compare(runs: Sequence[EvaluatedRun]) -> list[Row]:
     """
     alike: dict[str, list[EvaluatedRun]] = {}
     for run in runs:
-        alike.setdefault(
-            repr({k: v for k, v in run.config.items() if k not in _BY_SEED}), []
-        ).append(run)
+        shared = {k: v for k, v in run.config.items() if k not in _BY_SEED}
+        shared["init_from"] = _SEED_FOLDER.sub("", shared.get("init_from", ""))
+        alike.setdefault(repr(shared), []).append(run)
     groups, rows = list(alike.values()), []
     base = groups[0]
-    draws = list(bootstrap.resamples(base[0].groups))
+    draws = list(bootstrap.resamples(base[0].papers))
     baseline = _figures(base, range(len(base[0].images)))
     resampled = np.array([_figures(base, draw) for draw in draws if groups[1:]])
     seeds = [run.config["seed"] for run in base]
     for group in groups:
-        name = re.sub(r"[/_-]?seed\d+$", "", str(group[0].path))
+        name = _SEED_FOLDER.sub("", str(group[0].path))
         figures = _figures(group, range(len(group[0].images)))
         row: Row = {"run": name, "seeds": len(group)}
-        for key, values in zip(PAPER_METRICS, figures.T, strict=True):
+        for key, values in zip(_METRICS, figures.T, strict=True):
             spread = f" ± {values.std(ddof=1):.1f}" if len(values) > 1 else ""
             row[key] = None if np.isnan(values).any() else f"{values.mean():.1f}{spread}"
         if group is not base and all(run.images == base[0].images for run in group):
@@ -99,10 +108,9 @@ def compare(runs: Sequence[EvaluatedRun]) -> list[Row]:
             ours = np.array([_figures(group, draw).mean(0) for draw in draws])
             gaps = ours - resampled[:, paired].mean(1)
             means = figures.mean(0) - baseline[paired].mean(0)
-            for i, key in ((0, "f1"), (2, "auc")):
-                if row[key]:
-                    low, high = bootstrap.interval(gaps[:, i])
-                    row[f"{key} change, 95%"] = f"{means[i]:+z.1f} ({low:+z.1f} to {high:+z.1f})"
+            for i, key in enumerate(_METRICS):
+                if key in _CHANGES and row[key]:
+                    row[f"{key} change, 95%"] = _change(means[i], gaps[:, i], base[0].papers)
         rows.append(row)
     for sets in dict.fromkeys(_sets(run.config) for run in runs):
         if sets in QUOTED:
@@ -110,6 +118,13 @@ def compare(runs: Sequence[EvaluatedRun]) -> list[Row]:
             trained = f"{' + '.join(sets[1:])} to " if sets[1:] else ""
             rows.append({"run": f"paper, {trained}{sets[0]} (quoted)", **quoted})
     return rows
+
+
+def _change(mean: float, resampled: np.ndarray, papers: Sequence[str]) -> str:
+    if len(set(papers)) == 1:
+        return f"{mean:+z.1f} (one paper, so no interval)"
+    low, high = bootstrap.interval(resampled)
+    return f"{mean:+z.1f} ({low:+z.1f} to {high:+z.1f})"
 
 
 def _sets(config: Mapping[str, Any]) -> tuple[str, ...]:

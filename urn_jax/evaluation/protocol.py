@@ -2,21 +2,28 @@
 
 import dataclasses
 import io
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from etils import epath
 from matplotlib.figure import Figure
 
 from urn_jax.core import files
+from urn_jax.data import augmentation
 from urn_jax.data.samples import Example, Sample
 from urn_jax.detector.detector import Detector
+from urn_jax.detector.weights import Weights
 from urn_jax.evaluation import metrics, scoring
 from urn_jax.runtime import hosts
 
 Row = dict[str, Any]
 PAPER_METRICS = ("f1", "mcc", "auc", "acc")
+
+# Holds most published panels whole.
+_WINDOW = (128, 384)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,10 +75,6 @@ class Changed:
         return self.sample.group
 
     @property
-    def panel(self) -> str:
-        return self.sample.panel
-
-    @property
     def spliced(self) -> bool:
         return self.sample.spliced
 
@@ -83,6 +86,22 @@ def outcomes_after(
     detector: Detector, samples: Sequence[Sample], change: Callable[[Example, int], Example]
 ) -> list[metrics.Outcome]:
     return scoring.score(detector, [Changed(s, i, change) for i, s in enumerate(samples)]).final
+
+
+def windowed(sample: Sample, weights: Weights) -> tuple[Example, Any, Any]:
+    """A sample resized as the weights ask, or else cut to a window on its junction.
+
+    With it come its pixels and its size as a padded batch of one, always of the same shape.
+    """
+    side, example = weights.settings.data.resize, sample.load()
+    if side:
+        example = augmentation.resize(example, side)
+    else:
+        example = augmentation.crop(example, _WINDOW, np.random.default_rng(0))
+    height, width = example.mask.shape
+    canvas = np.zeros((1, *((side, side) if side else _WINDOW), 3), np.uint8)
+    canvas[0, :height, :width] = example.image
+    return example, canvas, np.array([(height, width)])
 
 
 def figures(
@@ -112,8 +131,13 @@ def markdown(rows: Sequence[Row]) -> str:
 def table_and_plot(
     name: str, detector: Detector, rows: Sequence[Row], figure: Figure, **details: Any
 ) -> Result:
-    """`name.md` has the rows, `name.png` the figure, and `name.json` the rows and the details."""
-    weights, table = detector.weights, markdown(rows)
+    """`name.md` has the rows, `name.png` the figure, and `name.json` the rows and the details.
+
+    Rows whose first column is another begin a new table.
+    """
+    weights = detector.weights
+    kinds = itertools.groupby(rows, lambda row: next(iter(row)))
+    table = "\n\n".join(markdown(list(alike)) for _, alike in kinds)
     about = {"weights": weights.digest, "calibrated": weights.calibration.calibrated}
     figure.savefig(picture := io.BytesIO(), format="png")
     contents = {

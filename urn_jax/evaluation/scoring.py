@@ -49,8 +49,12 @@ def measured(
 
 
 def score(detector: Detector, samples: Sequence[Sample]) -> Outcomes:
+    """Each stage's mask is taken at its own cut."""
+    weights = detector.weights
+    cut = weights.calibration.coarse_cut if weights.stage2 else weights.calibration.mask_cut
+
     def measure(found: Prediction, truth: Mask) -> Any:
-        coarse = found.coarse_logit, Confusion.of(found.coarse > 0.5, truth)
+        coarse = found.coarse_logit, Confusion.of(found.coarse > cut, truth)
         return coarse, (found.logit, Confusion.of(found.mask, truth))
 
     both = Outcomes([], [])

@@ -18,11 +18,12 @@ CUTS = (1 / (1 + np.exp(sorted(np.linspace(-2, 2, 17), key=abs)))).tolist()
 
 
 def calibrated(weights: Weights, validation: Sequence[Sample]) -> Weights:
-    """Fits the score, the threshold and, under `fit_masks`, the cut with the best pixel F1."""
+    """Fits the score, the threshold and, under `fit_masks`, each stage's cut of best pixel F1."""
     cuts = CUTS if weights.settings.fit_masks else CUTS[:1]
 
     def measure(found: Prediction, truth: Mask) -> tuple[float, list[float]]:
-        return found.logit, [Confusion.of(found.probability > cut, truth).f1() for cut in cuts]
+        planes = found.probability, found.coarse
+        return found.logit, [Confusion.of(p > cut, truth).f1() for p in planes for cut in cuts]
 
     rows = scoring.measured(Detector(weights), validation, measure)
     logits, spliced = (
@@ -31,5 +32,6 @@ def calibrated(weights: Weights, validation: Sequence[Sample]) -> Weights:
     )
     calibration = calibrate(logits, spliced, [sample.group for sample in validation])
     # A pristine image has an F1 of 0 at every cut, so only the spliced ones count.
-    best = cuts[np.reshape([row[1] for row in rows], (-1, len(cuts))).sum(0).argmax()]
-    return dataclasses.replace(weights, calibration=dataclasses.replace(calibration, mask_cut=best))
+    final, coarse = np.reshape([row[1] for row in rows], (-1, 2, len(cuts))).sum(0).argmax(1)
+    calibration = dataclasses.replace(calibration, mask_cut=cuts[final], coarse_cut=cuts[coarse])
+    return dataclasses.replace(weights, calibration=calibration)

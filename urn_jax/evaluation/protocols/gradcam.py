@@ -13,7 +13,6 @@ from jaxtyping import Array
 from matplotlib.figure import Figure
 
 from urn_jax.core.errors import InputError
-from urn_jax.data import augmentation
 from urn_jax.data.samples import Sample
 from urn_jax.detector.detector import Detector
 from urn_jax.detector.weights import Weights
@@ -24,8 +23,6 @@ from urn_jax.model.padding import Map, Plane, Sizes, inside
 from urn_jax.runtime import programs
 from urn_jax.uncertainty import Network
 from urn_jax.uncertainty.network import members
-
-_WINDOW = (128, 384)
 
 
 def layers(weights: Weights) -> list[str]:
@@ -79,17 +76,13 @@ def run(
     layer = options.layer or max(name for name in known if name.startswith("decoder"))
     if layer not in known:
         raise InputError(f"no layer is named {layer!r}. This run has: {', '.join(known)}")
-    side, chosen = weights.settings.data.resize, pictures.spread(samples)
+    chosen = pictures.spread(samples)
     program = programs.jit(
         lambda one, two, *inputs: grad_cam(Weights(weights.settings, one, two), layer, *inputs)
     )
     figure, rows = Figure((10, 1.3 * len(chosen)), layout="constrained"), []
     for sample, axes in zip(chosen, figure.subplots(len(chosen), 3, squeeze=False), strict=True):
-        window = functools.partial(augmentation.crop, shape=_WINDOW, rng=np.random.default_rng(0))
-        image, truth = augmentation.resize(sample.load(), side) if side else window(sample.load())
-        canvas = np.zeros((1, *((side, side) if side else _WINDOW), 3), np.uint8)
-        canvas[0, : len(truth), : truth.shape[1]] = image
-        sizes = np.array([truth.shape])
+        (image, truth), canvas, sizes = protocol.windowed(sample, weights)
         (cam,) = np.asarray(program(weights.stage1, weights.stage2, canvas, sizes))
         cam = cv2.resize(cam, canvas.shape[2:0:-1])[: len(truth), : truth.shape[1]]
         share = float(cam[truth].sum() / cam.sum()) if cam.any() and truth.any() else None

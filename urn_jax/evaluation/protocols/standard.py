@@ -43,8 +43,8 @@ def run(
         "weights": detector.weights.digest,
     }
     picture = pictures.examples(scoring.predictions(detector, pictures.spread(samples)))
-    rows = [(s.name, s.panel, *o) for s, o in zip(samples, scored.final, strict=True)]
-    columns = ("image", "panel", "spliced", "logit", "tp fp fn tn")
+    rows = [(s.name, s.group, *o) for s, o in zip(samples, scored.final, strict=True)]
+    columns = ("image", "paper", "spliced", "logit", "tp fp fn tn")
     contents = {
         "examples.png": encode_png(picture),
         OUTCOMES: json.dumps({"columns": columns, "rows": rows}).encode(),
