@@ -16,7 +16,6 @@ def get_config() -> ConfigDict:
     config = compact_defaults()
     config.model.update(widths=(32, 64, 96, 128), depths=(2, 2, 2, 1), decoder_widths=(64, 32, 16))
     config.update(seed=1, batch_size=128, fit_masks=True)
-    config.model.dtype = "auto"
     # An accelerator takes crops faster than the cores can forge them.
     config.data.update(validation=0.2, uses=4)
     config.forge.update(share=0.99, drawn=0.04, validation=1200)

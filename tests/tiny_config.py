@@ -12,6 +12,7 @@ def get_config():
         decoder_widths=(4,),
         attention_pools=(2,),
         first_dropout=1,
+        dtype="float32",
     )
     config.sampling.samples = 2
     config.batch_size = 4

@@ -27,7 +27,7 @@ def test_packaged_configs_are_valid_and_come_back_from_a_work_directory(name, tm
 @pytest.mark.parametrize("name", ["scisp_c", "scisp_h", "biofors", "rsiid"])
 def test_the_papers_settings(name):
     settings = settings_of(ROOT / "configs" / f"{name}.py")
-    assert settings.model == Architecture(gates=False)
+    assert settings.model == Architecture(gates=False, dtype="auto")
     assert (settings.batch_size, settings.data.resize, settings.sampling.samples) == (8, 256, 5)
     assert (settings.stage2.epochs, settings.stage2.learning_rate) == (200, 1e-4)
 

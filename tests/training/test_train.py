@@ -179,6 +179,10 @@ def test_a_fresh_stage_2_owes_nothing_to_a_trained_stage(finished_run):
     np.testing.assert_equal(first, RefiningStage(settings, 1, {}).first_state(None).variables)
 
 
+def test_a_run_that_began_in_float32_keeps_it_under_the_automatic_type(dataset, run):
+    assert train(tiny_settings(dataset, model__dtype="auto"), run).settings.model.dtype == "float32"
+
+
 def test_a_gated_stage_2_is_never_trained_on_without_its_gates(dataset, finished_run, tmp_path):
     with pytest.raises(InputError, match=r"give --config\.model\.gates=True"):
         train(tiny_settings(dataset, init_from=finished_run, model__gates=False), tmp_path)

@@ -21,7 +21,7 @@ def as_config(values: Mapping[str, Any] | ConfigDict) -> ConfigDict:
 
 def defaults() -> ConfigDict:
     """The paper's settings, but for `model.gates`. `docs/configuration.md` explains each key."""
-    return as_config({})
+    return as_config({"model.dtype": "auto"})
 
 
 def compact_defaults() -> ConfigDict:

@@ -50,9 +50,10 @@ def remembered(
     """`jit(function)` for arguments like these, with its trace kept in the compilation cache.
 
     Tracing takes longer than a prediction. `name` must say everything that the function depends
-    on, beside the package's code and JAX's settings. With None, no trace is kept.
+    on, beside the package's code and JAX's settings. With None, no trace is kept. Nor is it for
+    an accelerator, since JAX cannot store a call to cuDNN's attention.
     """
-    if not (name and cache.folder()) or jax.device_count() > 1:
+    if not (name and cache.folder()) or jax.device_count() > 1 or jax.default_backend() != "cpu":
         return jit(function)
     shapes = jax.tree.map(lambda x: (x.shape, x.dtype.name), arguments)
     settings = jax.default_backend(), sorted(jax.config.values.items())

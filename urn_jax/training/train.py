@@ -40,6 +40,9 @@ def train(settings: Settings, workdir: files.PathLike) -> Weights:
     if keeps_gates and not settings.model.gates:
         log.info("This run began before model.gates could be turned off, so it keeps its gates")
         settings = settings.changed({"model.gates": True})
+    if settings.model.dtype == "auto":  # A run that began with a type of its own keeps it.
+        dtype = hosts.gather(stored.values["model.dtype"] if stored else "auto")[0]
+        settings = settings.changed({"model.dtype": dtype})
     if hosts.is_leader() and not (stored and stored.values == settings.stored()):
         settings.check_trainable()  # No newer rule strands a stored run.
     by_file = hosts.gather(hosts.is_leader() and _splits_by_file(settings, folder))[0]
