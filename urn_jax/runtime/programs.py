@@ -25,20 +25,20 @@ if jax.__version_info__ >= (0, 11, 2):
     # cuBLAS lists its algorithms best first, and XLA would time 128 of them for each product.
     _ON_GPU["xla_gpu_blas_max_algorithms"] = 4
 # On a CPU, XLA by default orders operations for concurrency, and drops the barriers that keep
-# recomputation late. Either makes a training step hold far more at once.
-_TRAINING_ON_CPU = {
+# recomputation late. Either makes a program hold far more at once.
+_ON_CPU = {
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
     "xla_disable_hlo_passes": "cse_barrier_expander",
 }
 _TRACED_THROUGH = ("jax", "jaxlib", "flax", "jraph")
 
 
-def jit(function: Callable[..., Any], *, training: bool = False, **options: Any) -> Any:
+def jit(function: Callable[..., Any], **options: Any) -> Any:
     """`jax.jit` for an outermost function that runs a network. JAX refuses it inside another.
 
     An option that `XLA_FLAGS` sets is left as it is there.
     """
-    by_backend: dict[str, Any] = {"gpu": _ON_GPU, "cpu": _TRAINING_ON_CPU if training else {}}
+    by_backend: dict[str, Any] = {"gpu": _ON_GPU, "cpu": _ON_CPU}
     ours, flags = by_backend.get(jax.default_backend(), {}), os.environ.get("XLA_FLAGS", "")
     unset = {name: value for name, value in ours.items() if f"--{name}=" not in flags}
     return jax.jit(function, compiler_options=unset or None, **options)

@@ -47,7 +47,7 @@ def replicated(tree: Any) -> Any:
 def _jitted(step: Callable[..., Any], recipe: Recipe) -> Any:
     whole = shardings(jax.devices())[1]
     return programs.jit(
-        functools.partial(step, recipe), training=True, out_shardings=whole, donate_argnums=0
+        functools.partial(step, recipe), out_shardings=whole, donate_argnums=0
     )
 
 
