@@ -72,7 +72,7 @@ def drawn(rng: np.random.Generator, count: int) -> tuple[Batch, np.ndarray]:
 
 @functools.cache
 def _step(recipe: Recipe) -> Any:
-    return programs.jit(functools.partial(refining_step, recipe), training=True)
+    return programs.jit(functools.partial(refining_step, recipe))
 
 
 def trained(arch: Architecture, steps: int, seed: int) -> Variables:

@@ -26,7 +26,7 @@ _BLANK = 2
 # A junction is 7 pixels wide, and the network needs some blot on both sides of it.
 _LEAST_SIDE = 16
 # Training sees no picture over a million pixels, so a finer view than this costs and tells little.
-_MOST_PIXELS = 4_000_000
+_MOST_PIXELS = 2_000_000
 # The size and the blur at which bands, rather than grain, decide which way lanes run.
 _THUMBNAIL, _BAND_BLUR = 256, 1.5
 # Panels are also mostly wider than high. With this weight, 94% of published ones count as upright.

@@ -46,9 +46,7 @@ def replicated(tree: Any) -> Any:
 @functools.cache
 def _jitted(step: Callable[..., Any], recipe: Recipe) -> Any:
     whole = shardings(jax.devices())[1]
-    return programs.jit(
-        functools.partial(step, recipe), out_shardings=whole, donate_argnums=0
-    )
+    return programs.jit(functools.partial(step, recipe), out_shardings=whole, donate_argnums=0)
 
 
 def _random_state(module: Module, recipe: Recipe, key: PRNGKeyArray) -> TrainState:
