@@ -30,7 +30,7 @@ from urn_jax.training.steps import (
 )
 from urn_jax.uncertainty.network import members
 
-Module = type[Stage1] | type[Stage2]
+Module = Stage1 | Stage2
 Update = Callable[[TrainState, Batch], tuple[TrainState, Scalars]]
 
 # The programs that initialise more parameters than this hold a third of a gigabyte.
@@ -51,7 +51,7 @@ def _jitted(step: Callable[..., Any], recipe: Recipe) -> Any:
 
 def _random_state(module: Module, recipe: Recipe, key: PRNGKeyArray) -> TrainState:
     for_weights, for_dropout = jax.random.split(key)
-    return initial_state(recipe, initialize(module(recipe.arch), for_weights), for_dropout)
+    return initial_state(recipe, initialize(module, for_weights), for_dropout)
 
 
 @functools.cache
@@ -67,7 +67,7 @@ class Stage(abc.ABC):
     images: int
 
     number: ClassVar[int]
-    module: ClassVar[Module]
+    module: ClassVar[type[Module]]
     step: ClassVar[Callable[..., Any]]
 
     @property
@@ -123,14 +123,16 @@ class Stage(abc.ABC):
         return "imagenet_weights", imagenet.load(source) if source else {}
 
     def state_shapes(self) -> Any:
-        return _state_shapes(self.module, self.recipe)
+        return _state_shapes(self.module(self.recipe.arch), self.recipe)
 
     def first_state(self, start: Weights | None) -> TrainState:
         """The state at step 0. `start` holds the weights that `init_from` names."""
         key, inherited = self._inherited(start)
         with jax.default_device(host_device()):
             random = jax.random.fold_in(jax.random.key(self.settings.seed), self.number)
-            state = jax.device_get(_random_state(self.module, self.recipe, random))
+            state = jax.device_get(
+                _random_state(self.module(self.recipe.arch), self.recipe, random)
+            )
         if optax.tree.size(state.variables) > _LARGE:
             jax.clear_caches()
         try:
