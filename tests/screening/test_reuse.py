@@ -76,6 +76,20 @@ def test_a_repeat_is_expected_only_for_a_cause_and_in_one_figure(findings, other
     assert causes(findings([first], [second])) == [None]
 
 
+def test_a_merge_that_adds_a_little_to_a_bright_stain_is_expected(findings):
+    merge = stained(green=cells(1), red=cells(2) // 6)
+    assert causes(findings([jpeg(GREEN, 90), jpeg(merge, 90)])) == ["channels"]
+
+
+def test_only_a_blot_in_several_colours_has_channels(findings):
+    bands, others = (255 - blot(seed)[..., 0] for seed in (1, 2))
+    red, merge = stained(red=bands), stained(red=bands, blue=others)
+    assert causes(findings([jpeg(red, 90), jpeg(merge, 90)], kind="blot")) == ["channels"]
+    spliced = np.hstack([blot(1)[:, :170], blot(2)[:, 170:]])
+    for pair in ([red, stained(green=bands)], [blot(1), spliced]):
+        assert causes(findings([jpeg(each, 90) for each in pair], kind="blot")) == [None]
+
+
 def test_all_copies_make_one_finding_in_any_order_and_company(findings):
     copies = [photo(1), jpeg(np.rot90(photo(1)), 80), jpeg(photo(1)[20:, 40:], 80)]
     (found,) = findings(*([copy] for copy in copies))

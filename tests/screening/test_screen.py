@@ -94,7 +94,7 @@ def test_a_logo_is_counted_once_in_a_line(screen, kind):
     assert [part["reason"] for part in entry["not_screened"]] == [
         "a logo or other repeated graphic, shown 12 times"
     ]
-    assert len(entry["observations"]) == html.count('class="tile"') <= 1
+    assert html.count('class="tile"') == bool(kind)
 
 
 @pytest.mark.parametrize(

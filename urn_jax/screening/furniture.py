@@ -1,51 +1,65 @@
-"""Logos and the like, which a document repeats from page to page."""
+"""A journal's logos and banners, which a document repeats from page to page."""
 
-import dataclasses
+import collections
 import hashlib
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from urn_jax.core.boxes import Box
-from urn_jax.screening.findings import Furniture
-from urn_jax.screening.pages import SplitFigure, SplitPage, rounded
+from urn_jax.screening.findings import Furniture, Location
+from urn_jax.screening.pages import SplitFigure, SplitPage
 
-# In points: a running head's logo is under 1.8 cm high, and few photographs in a figure are.
-_TALLEST_LOGO = 50
+# In points: a logo's shorter side is under 1.8 cm, and it keeps its height on the page within this.
+_LOGO_SIDE, _SAME_HEIGHT = 50, 2
+# The pages that furniture is on: if it passes for a photograph, and if for a micrograph or plot.
+_PAGES_OF_A_LOGO, _PAGES_OF_A_BANNER = 2, 4
 
 
-def _identity(figure: SplitFigure) -> bytes | None:
-    """What the repeats of a piece of furniture have in common. None if it cannot be any.
+class Showing(NamedTuple):
+    """One place where a panel is shown. `figure` is the paper's name for its figure, if any."""
 
-    A picture with no panel can be. A logo can also pass for a photograph, but then it is small,
-    has no caption and keeps its place. A blot or micrograph is data, however often it is shown.
+    location: Location
+    figure: str | None
+    kind: str
+
+
+def _top(showing: Showing) -> float | None:
+    """Its height on the page, if it may be furniture: slim, in no figure, and no blot."""
+    if not (place := showing.location.page_box) or showing.figure or showing.kind == "blot":
+        return None
+    return place[1] if min(place[2] - place[0], place[3] - place[1]) < _LOGO_SIDE else None
+
+
+def is_furniture(showing: Showing, twins: Sequence[Showing]) -> bool:
+    """Whether a panel keeps its height from page to page, among all `twins` with its pixels.
+
+    Facing pages mirror their layout, so the place across the page may differ.
     """
-    source = figure.source
-    if figure.unclaimed or source.label or any(p.kind != "photograph" for p in figure.panels):
-        return None
-    place = rounded(source.place) if figure.panels and figure.page else None
-    if figure.panels and not (place and place[3] - place[1] < _TALLEST_LOGO):
-        return None
-    digest = hashlib.sha256(f"{place}{figure.pixels.shape}".encode())
-    digest.update(figure.pixels.tobytes())
-    return digest.digest()
+    if (top := _top(showing)) is None:
+        return False
+    tops = ((twin.location[:2], _top(twin)) for twin in twins)
+    pages = {page for page, other in tops if other is not None and abs(other - top) < _SAME_HEIGHT}
+    return len(pages) >= (_PAGES_OF_A_LOGO if showing.kind == "photograph" else _PAGES_OF_A_BANNER)
 
 
 class Repeats:
-    """Recognizes the furniture of one input, from its second appearance on."""
+    """Recognizes the furniture of one input as its pages come, so that it is listed only once."""
 
     def __init__(self) -> None:
-        self._seen: dict[bytes, Furniture] = {}
+        self._seen: dict[bytes, list[Showing]] = collections.defaultdict(list)
 
-    def sort_out(self, page: SplitPage) -> tuple[SplitPage, list[SplitFigure], list[Furniture]]:
-        """The page with no panels in its furniture; its other figures; and the furniture."""
-        figures, others, furniture = [], [], []
-        for figure in page.figures:
-            key = _identity(figure)
-            if key in self._seen:
-                self._seen[key] = self._seen[key]._replace(times=self._seen[key].times + 1)
-                furniture.append(self._seen[key])
-                figures.append(dataclasses.replace(figure, panels=[]))
-                continue
-            if key:
-                self._seen[key] = Furniture(figure.at(Box.around(figure.pixels)), 1)
-            figures.append(figure)
-            others.append(figure)
-        return dataclasses.replace(page, figures=figures), others, furniture
+    def _furniture(self, figure: SplitFigure) -> Iterator[Furniture]:
+        """A picture is furniture if all its panels are, or if it has none and was seen before."""
+        if figure.unclaimed or figure.source.label:
+            return
+        digest = hashlib.sha256(repr(figure.pixels.shape).encode() + figure.pixels.tobytes())
+        twins, whole = self._seen[digest.digest()], figure.at(Box.around(figure.pixels))
+        twins.append(Showing(whole, None, ""))
+        panels = (Showing(whole, None, panel.kind) for panel in figure.panels)
+        if len(twins) > 1 and all(is_furniture(panel, twins) for panel in panels):
+            yield Furniture(twins[0].location, len(twins))
+
+    def sort_out(self, page: SplitPage) -> tuple[list[SplitFigure], list[Furniture]]:
+        """A page's figures that are not known to be furniture, and the furniture."""
+        found = [(figure, next(self._furniture(figure), None)) for figure in page.figures]
+        return [figure for figure, f in found if not f], [f for _, f in found if f]

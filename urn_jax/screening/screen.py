@@ -44,8 +44,8 @@ class Screening:
     def pages(self, path: str, pages: Iterable[SplitPage]) -> Iterator[ScreenedPage]:
         """Screens the pages of one input, as they come."""
         empty, repeats = True, Repeats()
-        for whole in pages:
-            page, figures, furniture = repeats.sort_out(whole)
+        for page in pages:
+            figures, furniture = repeats.sort_out(page)
             results = [result for check in self._checks for result in check.page(page)]
             results += [part for figure in figures for part in _left_out(figure)]
             for reason, place, label in page.source.unreadable:

@@ -23,8 +23,9 @@ from urn_jax.retrieval.index.reader import Index
 from urn_jax.screening import declared
 from urn_jax.screening.check import Check, Setup
 from urn_jax.screening.findings import Location, Outcome
+from urn_jax.screening.furniture import is_furniture
 from urn_jax.screening.pages import SplitPage
-from urn_jax.screening.repeats.copies import Copy, is_furniture, is_matchable
+from urn_jax.screening.repeats.copies import Copy, is_matchable
 from urn_jax.screening.repeats.links import Link, Reuse, findings
 
 T = TypeVar("T")
@@ -46,6 +47,11 @@ class _Seen(NamedTuple):
 
     def exhibit(self) -> Exhibit:
         return self.copy.exhibit(self.description)
+
+
+def _without_furniture(twins: Sequence[_Seen]) -> list[_Seen]:
+    showings = [seen.copy.showing for seen in twins]
+    return [seen for seen in twins if not is_furniture(seen.copy.showing, showings)]
 
 
 def _overlap(a: Copy, b: Copy) -> bool:
@@ -88,8 +94,9 @@ class ReuseCheck(Check):
         return ()
 
     def finish(self) -> Iterator[Reuse]:
-        # Each thread has a panel of its own, so the libraries' threads would only collide.
-        with threadpool_limits(1):
+        # Each thread has a panel of its own, so BLAS's threads would only collide. The shortlist
+        # is made while they wait, and keeps FAISS's.
+        with threadpool_limits(1, "blas"):
             links = list(self._links())
         yield from findings(links)
 
@@ -99,7 +106,7 @@ class ReuseCheck(Check):
             twins[seen.description.identity.digest].append(seen)
             clones[seen.number] = own
         # In the order of their digests, a pair is matched the same way round in any run.
-        groups = [twins[d] for d in sorted(twins) if not is_furniture([s.copy for s in twins[d]])]
+        groups = list(filter(None, (_without_furniture(twins[d]) for d in sorted(twins))))
         firsts = [group[0] for group in groups]
 
         def linked(task: tuple[list[_Seen], list[int]]) -> list[Link]:

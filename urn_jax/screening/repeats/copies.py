@@ -1,7 +1,7 @@
 """The panels of a run, kept until all of them can be compared."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,15 +12,12 @@ from urn_jax.matching import affine, profiles
 from urn_jax.matching.descriptors import working_copy
 from urn_jax.matching.exhibits import Description, Exhibit
 from urn_jax.screening.findings import Location
+from urn_jax.screening.furniture import Showing
 
 # Nothing narrower than this many pixels can be aligned.
 _SMALLEST = 8
 # Grey levels. A picture that changes less along one of its axes is a blank or a colour bar.
 _FLAT = 2
-# In points: a logo's shorter side is under the first, and it keeps its place within the second.
-_LOGO_SIDE, _SAME_PLACE = 50, 2
-# Furniture is on so many pages: if it passes for a photograph, and if for a micrograph or plot.
-_PAGES_OF_A_LOGO, _PAGES_OF_A_BANNER = 2, 4
 
 
 def is_matchable(pixels: Pixels) -> bool:
@@ -56,6 +53,10 @@ class Copy:
         assert self.location.box
         return self.location.box
 
+    @property
+    def showing(self) -> Showing:
+        return Showing(self.location, self.figure, self.kind)
+
     def exhibit(self, description: Description | None = None) -> Exhibit:
         profile = profiles.BY_KIND.get(self.kind, profiles.PHOTOGRAPH)
         return Exhibit(self.pixels(), profile, description=description)
@@ -72,17 +73,3 @@ class Copy:
         if self.figure and other.figure:
             return self.figure == other.figure
         return here.page == there.page and (here.page is not None or here.figure == there.figure)
-
-
-def is_furniture(twins: Sequence[Copy]) -> bool:
-    """Whether identical panels are a journal's logo or banner: slim pictures, in no figure, that
-    keep their height from page to page. A blot never is."""
-    places = [copy.location.page_box for copy in twins]
-    pages = {copy.location[:2] for copy in twins}
-    needed = _PAGES_OF_A_LOGO if twins[0].kind == "photograph" else _PAGES_OF_A_BANNER
-    if len(pages) < needed or None in places or any(c.figure or c.kind == "blot" for c in twins):
-        return False
-    boxes = np.array(places)
-    slim = (boxes[0, 2:] - boxes[0, :2]).min() < _LOGO_SIDE
-    # Facing pages mirror their layout, so the place across the page may differ.
-    return bool(slim and np.ptp(boxes[:, 1]) < _SAME_PLACE)
