@@ -10,15 +10,15 @@ from urn_jax.data.forge.tools import Rng, blend, log_uniform, pick
 
 
 def pasted(rng: Rng, host: Pixels, donor: Pixels) -> tuple[Pixels, Mask]:
-    """A lasso of 0.6% to 70% of the host, perhaps mirrored, resized, stretched and rotated."""
+    """A lasso of 0.3% to 70% of the host, perhaps mirrored, resized, stretched and rotated."""
     height, width = host.shape[:2]
-    radius = (log_uniform(rng, 0.006, 0.7) * height * width / np.pi) ** 0.5
+    radius = (log_uniform(rng, 0.003, 0.7) * height * width / np.pi) ** 0.5
     angles, aspect = np.linspace(0, 2 * np.pi, 40, endpoint=False), log_uniform(rng, 0.6, 1.6)
     reach = radius * (1 + sum(rng.normal(0, 0.13) * np.sin(k * angles + k) for k in (2, 3, 5)))
     centre = rng.uniform(0.2, 0.8, 2) * (width, height)
     rim = centre + np.stack([np.cos(angles) * aspect, np.sin(angles) / aspect], 1) * reach[:, None]
     mask = cv2.fillPoly(np.zeros((height, width), np.uint8), [rim.astype(np.int32)], 1)
-    scales = np.full(2, log_uniform(rng, 0.4, 1.4) if rng.random() < 0.6 else 1.0)
+    scales = np.full(2, log_uniform(rng, 0.25, 1.4) if rng.random() < 0.6 else 1.0)
     scales[0] *= log_uniform(rng, 0.8, 1.25) if rng.random() < 0.2 else 1
     donor = cv2.resize(donor, None, None, *scales, cv2.INTER_AREA)[:, :: pick(rng, (1, 1, -1))]
     # Forgers cut out objects, so the busier of a few places is taken.

@@ -14,6 +14,8 @@ from urn_jax.data.degradations import jpeg
 from urn_jax.data.forge.drawn import draw_blot
 from urn_jax.matching import affine
 from urn_jax.matching.affine import Change
+from urn_jax.matching.colours import resemblance
+from urn_jax.matching.columns import by_columns
 from urn_jax.matching.exhibits import Exhibit
 from urn_jax.matching.pairs import match
 from urn_jax.matching.profiles import BLOT, MICROGRAPH, PHOTOGRAPH
@@ -136,3 +138,39 @@ def test_a_field_of_like_dots_is_known_by_their_pattern():
 
     assert [found.verified for found in alike(dots(1), jpeg(np.rot90(dots(1)), 80))] == [True]
     assert not any(found.verified for found in alike(dots(1), dots(2)))
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_a_lane_is_found_twice_in_a_low_strip_without_grain(seed):
+    strip = cv2.resize(clean_blot(seed), (220, 22), interpolation=cv2.INTER_AREA)
+    assert alike(jpeg(strip, 85), profile=BLOT) == []
+    strip[:, 151:191] = strip[:, 30:70]
+    (found,) = alike(jpeg(strip, 85), profile=BLOT)
+    assert abs(found.pose.matrix[0, 2]) == pytest.approx(121, abs=0.5)
+
+
+@pytest.mark.parametrize("rise", [-2, 0, 1])
+def test_columns_propose_the_shift_of_a_run(rise):
+    grey = clean_blot(1)[..., 0].astype(np.float32)
+    grey[:, 140:175] = np.roll(grey[:, 43:78], rise, 0)
+    assert by_columns(grey)[0].matrix[:2, 2].tolist() == [97, rise]
+
+
+def test_a_patch_that_is_pasted_thrice_is_still_a_clone():
+    picture = photo(3)
+    for x, y in ((100, 15), (171, 60), (60, 111)):
+        picture[y : y + 36, x : x + 36] = picture[10:46, 10:46]
+    assert sum(found.verified for found in alike(jpeg(picture, 90))) >= 3
+
+
+def test_like_dots_are_no_clones_of_each_other():
+    field, rng = np.zeros((200, 200), np.float32), np.random.default_rng(0)
+    field[tuple(np.mgrid[20:190:40, 20:190:40] + rng.integers(-9, 10, (2, 5, 5)))] = 6000
+    assert alike(stained(green=cv2.GaussianBlur(field, (0, 0), 3) + 10)) == []
+
+
+def test_resemblance_is_blind_to_which_channel_holds_a_stain():
+    a, everywhere = stained(red=cells(1), green=cells(2)), (np.ones((200, 200), bool),) * 2
+    moved, other = (jpeg(stained(blue=cells(seed), green=cells(3)), 80) for seed in (1, 4))
+    assert resemblance(a, moved, np.eye(3), everywhere) > 0.9
+    assert resemblance(a, other, np.eye(3), everywhere) < 0.4

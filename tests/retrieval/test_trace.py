@@ -131,3 +131,14 @@ def test_an_exact_copy_needs_no_grain(trace, tint):
     assert main(["index", "band.png", "--index=bands"]) == 0
     for entry in trace("twin.png", "mirrored.png", index="bands"):
         assert (verified(entry["host"]), entry["host"][0]["copy"]) == (["band"], True)
+
+
+@pytest.mark.parametrize("black", [60, 120])
+def test_a_figure_with_clipped_levels_is_a_plain_copy_of_its_scan(trace, black):
+    scan = blot(2, (120, 420))
+    shown = ((scan[10:110, 30:390] - float(black)) / (255 - black)).clip(0) ** 1.4
+    Image.fromarray(scan).save("scan.png")
+    Image.fromarray(np.rint(255 * shown).astype(np.uint8)).save("figure.png")
+    assert main(["index", "scan.png", "--index=scans"]) == 0
+    (entry,) = trace("figure.png", index="scans")
+    assert (verified(entry["host"]), entry["host"][0]["copy"]) == (["scan"], True)

@@ -1,6 +1,7 @@
 """Finds the pixels that two pictures share, or that one picture holds twice.
 
-`pairs.match` takes two `Exhibit`s. Keypoints, runs of lanes and blocks propose poses; `alignment`
-refines them; `evidence`, `shapes` and `patches` measure the agreement; and a `Profile` says what
-is proof. `shortlist` picks the pairs worth matching among many.
+`pairs.match` takes two `Exhibit`s. Keypoints, runs of lanes, blocks and columns propose poses;
+`alignment` refines them; `evidence`, `shapes`, `patches` and `colours` measure the agreement; and a
+`Profile` says what is proof. `shortlist` picks the pairs worth matching among many. For a known
+region, `sliding` with `overlays`, and `templates`, search other pictures densely.
 """

@@ -12,17 +12,15 @@ from urn_jax.matching.lanes import FLIPS
 from urn_jax.matching.poses import Pose
 
 # Small enough for many to fit in one band, and large enough for 18 frequencies to survive JPEG.
-_BLOCK = 12
+_BLOCK = 10
 _FREQUENCIES = [(u, v) for u in range(6) for v in range(6 - u) if u + v > 1]
 _WAVES = cv2.dct(np.eye(_BLOCK, dtype=np.float32), flags=cv2.DCT_ROWS).T
 # A block whose coefficients are under this many grey levels on average is blank.
 _BLANK = 1.0
 # A key that more blocks have is that of a plain edge or slope.
 _COMMON = 12
-# Votes that chance seldom gives one shift.
-_FEWEST_VOTES = 8
-# The shifts that are tried for each of `FLIPS`. Lanes that merely look alike take the first few.
-_SHIFTS = (5, 1, 1, 1)
+# For each of `FLIPS`: the shifts that are tried, and the votes that chance seldom gives one.
+_SHIFTS, _FEWEST_VOTES = (3, 1, 1, 1), (6, 14, 14, 14)
 # In a large picture only some blocks seek a partner, which bounds the time.
 _MOST_VOTERS = 40_000
 # Of so many votes for a shift, those within so many pixels of the densest place say where it is.
@@ -36,8 +34,7 @@ def _keys(grey: np.ndarray, allowed: Mask) -> tuple[np.ndarray, np.ndarray]:
         coefficient = cv2.sepFilter2D(grey, -1, _WAVES[u], _WAVES[v])
         keys |= (coefficient > 0).astype(np.int32) << bit
         energy += np.abs(coefficient)
-    whole = cv2.erode(allowed.view(np.uint8), np.ones((_BLOCK // 2,) * 2, np.uint8)) > 0
-    at = np.flatnonzero(whole & (energy > _BLANK * len(_FREQUENCIES)))
+    at = np.flatnonzero(allowed & (energy > _BLANK * len(_FREQUENCIES)))
     at = at[np.argsort(keys.ravel()[at], kind="stable")]
     return keys.ravel()[at], np.stack(np.divmod(at, grey.shape[1])[::-1], 1) - 0.5
 
@@ -56,7 +53,7 @@ def by_blocks(grey: np.ndarray, allowed: Mask) -> list[Pose]:
     sizes = np.bincount(keys, minlength=1 << len(_FREQUENCIES))
     starts, voters, found = sizes.cumsum() - sizes, np.flatnonzero(sizes[keys] <= _COMMON), []
     voters = voters[:: 1 + len(voters) // _MOST_VOTERS]
-    for (x, y), count in zip(FLIPS, _SHIFTS, strict=True):
+    for (x, y), count, fewest in zip(FLIPS, _SHIFTS, _FEWEST_VOTES, strict=True):
         odd = sum((x**u * y**v < 0) << bit for bit, (u, v) in enumerate(_FREQUENCIES))
         sought = keys[voters] ^ odd
         lengths = sizes[sought] * (sizes[sought] <= _COMMON)
@@ -69,7 +66,7 @@ def by_blocks(grey: np.ndarray, allowed: Mask) -> list[Pose]:
         cells = shifts @ (1, 4 * max(grey.shape))
         distinct, votes = np.unique(cells, return_counts=True)
         for best in np.argsort(-votes, kind="stable")[:count]:
-            if votes[best] >= _FEWEST_VOTES:
+            if votes[best] >= fewest:
                 matrix, agreeing = np.diag([x, y, 1.0]), cells == distinct[best]
                 matrix[:2, 2] = shifts[agreeing][0]
                 found.append(Pose(matrix, _densest(ours[agreeing]), float(votes[best])))

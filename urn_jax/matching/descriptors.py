@@ -36,6 +36,15 @@ _TONE_WEIGHT, _FAINT_TINT, _BRIGHTNESS_UNIT = 0.15, 8, 200
 # A picture has one hue if its second principal colour has under this share of the variance.
 _OTHER_HUES = 0.01
 
+VARIANTS = ((False, False), (True, False), (False, True), (True, True))
+"""Whether a copy is mirrored, and whether it is inverted."""
+
+_CELLS = np.arange(128).reshape(4, 4, 8)
+_MIRRORED = _CELLS[::-1][..., -np.arange(8)].ravel()
+_INVERTED = _CELLS[::-1, ::-1].ravel()
+ORDERS = np.stack([_CELLS.ravel(), _MIRRORED, _INVERTED, _MIRRORED[_INVERTED]])
+"""How each of `VARIANTS` permutes a SIFT descriptor."""
+
 
 class Features(NamedTuple):
     """`points` has rows of x, y, size in pixels, and angle in radians."""
@@ -62,6 +71,15 @@ def sift(pixels: Pixels, region: Mask | None = None, limit: int = MAX_KEYPOINTS)
     rows = np.array([(*k.pt, k.size, math.radians(k.angle), k.response) for k in found], np.float32)
     kept = np.argsort(-rows[:, 4], kind="stable")[:limit]
     return Features(rows[kept, :4], np.sqrt(vectors / (vectors.sum(1, keepdims=True) + 1e-6))[kept])
+
+
+def varied(points: np.ndarray, number: int) -> np.ndarray:
+    """SIFT's points in the picture as `VARIANTS[number]` changes it. Mirroring negates x."""
+    (mirrored, inverted), points = VARIANTS[number], points.copy()
+    if mirrored:
+        points[:, 0], points[:, 3] = -points[:, 0], np.pi - points[:, 3]
+    points[:, 3] += np.pi * inverted
+    return points
 
 
 def _grid(shape: tuple[int, ...], region: Mask | None, limit: int | None) -> np.ndarray:

@@ -14,19 +14,27 @@ _SIGMAS = (0.7, 1.8, 4.0)
 # For each band, the variance in grey levels below which contrast is not raised any further.
 _NOISE_FLOORS = (1.0, 0.5)
 # A pasted region's rim is blended with its host, and is left out while this much then remains.
-_RIM, _LEAST_CORE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5)), 0.4
+_RIMS, _LEAST_CORE = (5, 3), 0.4
 
 
 def grey_of(pixels: Pixels) -> np.ndarray:
     return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
 
 
+def core_of(region: Mask) -> Mask:
+    """A region without its rim, or without as much of that as leaves enough of it."""
+    for side in _RIMS:
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+        if (core := cv2.erode(region.view(np.uint8), disc) > 0).sum() > _LEAST_CORE * region.sum():
+            return core
+    return region
+
+
 class Detail:
     """Every plane covers `box`, the bounds of the region in a picture of `shape`."""
 
     def __init__(self, pixels: Pixels, region: Mask) -> None:
-        core = cv2.erode(region.view(np.uint8), _RIM) > 0
-        region = core if core.sum() > _LEAST_CORE * region.sum() else region
+        region = core_of(region)
         self.box, self.shape = Box.bounding(region), region.shape
         self.colour, self.region = self.box.of(pixels), self.box.of(region)
         self.grey, self.weight = grey_of(self.colour), self.region.astype(np.float32)

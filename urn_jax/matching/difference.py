@@ -9,16 +9,20 @@ import numpy as np
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.core.planes import smooth
-from urn_jax.matching.affine import covered, warped
+from urn_jax.matching.affine import corners, covered, warped
+from urn_jax.matching.alignment import refined
+from urn_jax.matching.detail import Detail, grey_of
+from urn_jax.matching.evidence import Evidence
+from urn_jax.matching.poses import Pose
 
 # A tone curve is fitted on so many pixels, and this error in grey levels halves one's weight.
-_TONE_SAMPLES, _TONE_OUTLIER = 4000, 4
+_TONE_SAMPLES, _TONE_OUTLIER = 20_000, 4
 # A curve is a cubic, and a broken line on top of it that can follow the clipping of levels. All but
 # the straight part is held back where there are few pixels to fit it on.
-_KNOTS, _LEVELS = 17, np.linspace(-1, 1, 256)
+_KNOTS, _LEVELS = 33, np.linspace(-1, 1, 256)
 _HATS = (1 - np.abs(_LEVELS[:, None] - np.linspace(-1, 1, _KNOTS)) * (_KNOTS - 1) / 2).clip(0)
 _TERMS = np.hstack([np.vander(_LEVELS, 4), _HATS])
-_STIFFNESS = np.diag([1, 1, 0.01, 0.01, *[2] * _KNOTS])
+_STIFFNESS = np.diag([1, 1, 0.01, 0.01, *[1] * _KNOTS])
 # The σ that evens out JPEG's ringing, and those that measure how busy a place is.
 _RINGING, _BUSY_DETAIL, _BUSY_WINDOW = 0.8, 1.5, 2.5
 # The noise is this quantile of the error where the two agree, and no less than rounding's.
@@ -54,11 +58,9 @@ def _monotone(curve: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return sign * np.r_[np.minimum.accumulate(below)[:0:-1], np.maximum.accumulate(above)]
 
 
-def toned(query: Pixels, source: Pixels, alignment: Alignment) -> tuple[np.ndarray, Mask]:
-    """The source laid on the query, with a tone curve for each channel that is fitted where
-    the two agree. Also where the source reaches."""
-    aligned = warped(source, alignment.matrix, Box.around(query))
-    rows, columns = (at[:: 1 + len(at) // _TONE_SAMPLES] for at in np.nonzero(alignment.agreeing))
+def _curves(query: Pixels, aligned: Pixels, agreeing: Mask) -> np.ndarray:
+    """A tone curve for each channel, as a table, that is fitted where the two agree."""
+    rows, columns = (at[:: 1 + len(at) // _TONE_SAMPLES] for at in np.nonzero(agreeing))
     curves = np.empty((256, 1, 3), np.float32)
     for channel in range(3):
         x, y = aligned[rows, columns, channel], query[rows, columns, channel].astype(float)
@@ -69,7 +71,25 @@ def toned(query: Pixels, source: Pixels, alignment: Alignment) -> tuple[np.ndarr
             curve = (np.arange(256) + _TERMS @ bend).clip(0, 255)
             weights = 1 / (1 + ((y - curve[x]) / _TONE_OUTLIER) ** 2)
         curves[:, 0, channel] = _monotone(curve, x)
+    return curves
+
+
+def toned(query: Pixels, source: Pixels, alignment: Alignment) -> tuple[np.ndarray, Mask]:
+    """The source laid on the query, and given its tones. Also where the source reaches."""
+    aligned = warped(source, alignment.matrix, Box.around(query))
+    curves = _curves(query, aligned, alignment.agreeing)
     return cv2.LUT(aligned, curves), covered(source, alignment.matrix, Box.around(query))
+
+
+def _realigned(query: Pixels, source: Pixels, evidence: Evidence) -> Evidence:
+    """Clipped levels move a band's edge, and with it the pose. So that is refined again, on a
+    source that has the query's tones."""
+    if not evidence.agreeing.any():
+        return evidence
+    box = Box.around(query)
+    curves = _curves(query, warped(source, evidence.matrix, box), evidence.agreeing)
+    grey, pose = grey_of(cv2.LUT(source, curves)), Pose(evidence.matrix, corners(box), 1)
+    return evidence._replace(matrix=refined(Detail(query, evidence.agreeing), grey, pose).matrix)
 
 
 def _residual(query: Pixels, source: Pixels, alignment: Alignment) -> np.ndarray:
@@ -108,7 +128,8 @@ def _cleaned(weak: np.ndarray, strong: np.ndarray) -> Mask:
 class Difference:
     """`region` is where a query is not its host."""
 
-    def __init__(self, query: Pixels, host: Pixels, alignment: Alignment) -> None:
+    def __init__(self, query: Pixels, host: Pixels, evidence: Evidence) -> None:
+        alignment = _realigned(query, host, evidence)
         self._query, self._host = query, (host, alignment)
         unlike = _residual(query, host, alignment)
         self._weak, self._strong = unlike > _WEAK, unlike > _STRONG

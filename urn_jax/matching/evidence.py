@@ -58,6 +58,9 @@ class Evidence(NamedTuple):
         shape: How exactly a run of lanes has the other's shape, as `shapes` measures it.
         flanks: The pixels on the flanks of that run's bands.
         exact: Nats in favour of a patch being a copy, as `patches` measures them.
+        resemblance: Of the coarse detail in any colours, as `colours` measures it.
+        overlay: Of a window of a blot, as `overlays` measures it. It orders candidates.
+        spots: The separate places at which keypoints agree.
     """
 
     matrix: np.ndarray
@@ -73,6 +76,9 @@ class Evidence(NamedTuple):
     shape: float = 0
     flanks: int = 0
     exact: float = 0
+    resemblance: float = 0
+    overlay: float = 0
+    spots: int = 0
 
     @property
     def region(self) -> Mask:

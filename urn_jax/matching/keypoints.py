@@ -15,12 +15,10 @@ import numpy as np
 from urn_jax.core.images import Mask
 from urn_jax.core.planes import scaled
 from urn_jax.matching.constellations import constellations
-from urn_jax.matching.descriptors import sift
+from urn_jax.matching.descriptors import ORDERS, VARIANTS, sift, varied
 from urn_jax.matching.poses import PointPairs
 
 BITS = 256
-VARIANTS = ((False, False), (True, False), (False, True), (True, True))
-"""Whether a copy is mirrored, and whether it is inverted."""
 
 # Enough for a cloned patch of a fiftieth of a busy picture to hold a dozen.
 _MOST_KEYPOINTS = 1500
@@ -38,11 +36,6 @@ _RATIO = 0.85
 # In pixels. A picture matches itself everywhere under a smaller shift.
 _LEAST_SHIFT = 10
 
-_CELLS = np.arange(128).reshape(4, 4, 8)
-_MIRRORED = _CELLS[::-1][..., -np.arange(8)].ravel()
-_INVERTED = _CELLS[::-1, ::-1].ravel()
-_ORDERS = np.stack([_CELLS.ravel(), _MIRRORED, _INVERTED, _MIRRORED[_INVERTED]])
-
 
 @functools.cache
 def _hyperplanes() -> tuple[np.ndarray, np.ndarray]:
@@ -51,9 +44,7 @@ def _hyperplanes() -> tuple[np.ndarray, np.ndarray]:
     rng, side = np.random.default_rng(0), 256
     layers = (rng.normal(size=(side // size,) * 2) for size in (2, 4, 8, 16))
     clouds = sum(cv2.resize(x, (side, side), interpolation=cv2.INTER_CUBIC) for x in layers)
-    sample = (
-        sift(_stretched(_LEAST_RANGE * np.asarray(clouds))).vectors[:, _ORDERS].reshape(-1, 128)
-    )
+    sample = sift(_stretched(_LEAST_RANGE * np.asarray(clouds))).vectors[:, ORDERS].reshape(-1, 128)
     variances, axes = np.linalg.eigh(np.cov(sample.T))
     spread = axes * (variances + variances.mean()) ** -0.25 @ axes.T
     directions = spread @ np.linalg.qr(rng.normal(size=(128, BITS // 4)))[0]
@@ -89,20 +80,20 @@ class Keypoints(NamedTuple):
         extra = constellations(grey, allowed)
         points, vectors = map(np.vstack, zip(extra, (points[order], vectors[order]), strict=True))
         centre, directions = _hyperplanes()
-        signs = (vectors - centre)[:, _ORDERS].reshape(-1, 128) @ directions > 0
+        signs = (vectors - centre)[:, ORDERS].reshape(-1, 128) @ directions > 0
         return cls(points, np.packbits(signs.reshape(-1, BITS), -1))
 
-    def first(self, count: int) -> "Keypoints":
-        return Keypoints(self.points[:count].copy(), self.codes[:count].copy())
+    def telling(self, count: int) -> "Keypoints":
+        """The first `count` that are unlike their own mirror images. Those that are like them, as
+        of a plain dot or band, are a sixth of all, and give four fifths of all chance matches."""
+        asymmetry = np.bitwise_count(self.codes ^ self.variant(1).codes).sum(1)
+        rows = np.flatnonzero(asymmetry > _RADIUS)[:count]
+        return Keypoints(self.points[rows], self.codes[rows])
 
     def variant(self, number: int) -> "Keypoints":
-        """Those of the picture as `VARIANTS[number]` changes it. Mirroring negates x."""
-        (mirrored, inverted), points = VARIANTS[number], self.points.copy()
-        if mirrored:
-            points[:, 0], points[:, 3] = -points[:, 0], np.pi - points[:, 3]
-        points[:, 3] += np.pi * inverted
+        """Those of the picture as `VARIANTS[number]` changes it."""
         words = self.codes.view(np.uint64)[:, np.arange(4) ^ number]
-        return Keypoints(points, np.ascontiguousarray(words).view(np.uint8))
+        return Keypoints(varied(self.points, number), np.ascontiguousarray(words).view(np.uint8))
 
 
 def paired(a: Keypoints, b: Keypoints) -> Iterator[tuple[PointPairs, bool, bool]]:

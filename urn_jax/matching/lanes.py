@@ -52,6 +52,10 @@ FLIPS = ((1, 1), (-1, 1), (1, -1), (-1, -1))
 """The signs of x and y in the four ways that a run can be laid on another."""
 
 _V, _U = np.indices(_KEPT).reshape(2, -1)
+_DOWN, _ACROSS = (
+    cv2.dct(np.eye(side, dtype=np.float32), flags=cv2.DCT_ROWS)[:, :kept]
+    for side, kept in zip(_GRID, _KEPT, strict=True)
+)
 _SIGNS = np.array([x**_U * y**_V for x, y in FLIPS], np.float32)
 _GAINS = np.hypot(_U / 3, _V) * np.where((_U % 2 == 0) & (_V % 2 == 0), _GENERIC, 1)
 
@@ -94,29 +98,32 @@ def _bands(profile: np.ndarray) -> np.ndarray:
     return np.array(sorted(found[:_MOST_LANES])).reshape(-1, 2)
 
 
-def _frame(mass: np.ndarray, left: float, right: float, lanes: int) -> np.ndarray:
-    """Around the line that the ink between two columns lies along."""
+def _frames(mass: np.ndarray, left: np.ndarray, right: np.ndarray, lanes: np.ndarray) -> np.ndarray:
+    """For each span of columns, around the line that its ink lies along."""
     centre, half = (left + right) / 2, (right - left) / 2
-    x, y = np.arange(mass.shape[1]) - centre, np.arange(len(mass))
-    weight = mass * (half + 0.5 - np.abs(x)).clip(0, 1) + 1e-9
-    total, first, second = (y**power @ weight / weight.sum() for power in range(3))
-    mean_x, mean_y = total @ x, first.sum()
-    spread_x, cross = total @ x**2 - mean_x**2, first @ x - mean_x * mean_y
-    slope = cross / (spread_x + 1) if lanes > 2 else 0
-    slope = slope if abs(slope) < _MOST_TILT else 0
-    reach = _REACH * np.sqrt(max(second.sum() - mean_y**2 - slope * cross, 1))
-    return np.array([[half, 0, centre], [slope * half, reach, mean_y - slope * mean_x], [0, 0, 1]])
+    x, powers = np.arange(mass.shape[1]) - centre[:, None], np.vander(np.arange(len(mass)), 3, True)
+    inside = (half[:, None] + 0.5 - np.abs(x)).clip(0, 1)
+    # The moments of order 0, 1 and 2 in y, of each column of each span.
+    moments = (powers.T @ mass)[:, None] * inside + 1e-9 * powers.sum(0)[:, None, None]
+    total, first, second = moments / moments[0].sum(1, keepdims=True)
+    mean_x, mean_y = (total * x).sum(1), first.sum(1)
+    spread_x, cross = (total * x**2).sum(1) - mean_x**2, (first * x).sum(1) - mean_x * mean_y
+    slope = cross / (spread_x + 1)
+    slope *= (lanes > 2) & (np.abs(slope) < _MOST_TILT)
+    reach = _REACH * np.sqrt((second.sum(1) - mean_y**2 - slope * cross).clip(1))
+    frames = np.tile(np.eye(3), (len(lanes), 1, 1))
+    frames[:, 0, 0], frames[:, 0, 2] = half, centre
+    frames[:, 1] = np.stack([slope * half, reach, mean_y - slope * mean_x], 1)
+    return frames
 
 
-def _vector(ink: np.ndarray, frame: np.ndarray) -> np.ndarray:
+def _vectors(ink: np.ndarray, frames: np.ndarray) -> np.ndarray:
     rows, columns = _GRID
     grid = np.array([[2 / columns, 0, 1 / columns - 1], [0, 2 / rows, 1 / rows - 1], [0, 0, 1]])
-    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
-    cut = cv2.warpAffine(
-        ink, (frame @ grid)[:2], (columns, rows), None, flags, cv2.BORDER_REPLICATE
-    )
-    vector = cv2.dct(cut)[_V, _U] * _GAINS
-    return np.asarray(vector / (np.linalg.norm(vector) + 1e-6), np.float16)
+    how = (columns, rows), None, cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, cv2.BORDER_REPLICATE
+    cuts = np.array([cv2.warpAffine(ink, matrix[:2], *how) for matrix in frames @ grid])
+    vectors = (_DOWN.T @ cuts @ _ACROSS).reshape(len(cuts), -1) * _GAINS
+    return (vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6)).astype(np.float16)
 
 
 def _spans(profile: np.ndarray, mass: np.ndarray) -> Iterator[tuple[float, float, int]]:
@@ -147,10 +154,9 @@ def runs_of(grey: np.ndarray) -> Runs:
         small, back = small.T.copy(), back[:, [1, 0, 2]]
     ink, is_light = _ink(small)
     mass = np.square((ink - _HAZE * ink.max()).clip(0))
-    spans = list(_spans(ink.mean(0), mass))
-    frames = np.array([_frame(mass, *span) for span in spans])
-    vectors = np.array([_vector(ink, frame) for frame in frames])
-    return Runs(back @ frames, np.array([span[2] for span in spans]), vectors, is_light)
+    left, right, lanes = map(np.array, zip(*_spans(ink.mean(0), mass), strict=True))
+    frames = _frames(mass, left, right, lanes)
+    return Runs(back @ frames, lanes, _vectors(ink, frames), is_light)
 
 
 def flipped(vectors: np.ndarray) -> np.ndarray:

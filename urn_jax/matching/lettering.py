@@ -14,10 +14,11 @@ _STROKE, _STROKE_SHARE = 7, 1 / 25
 _TOP_AND_BOTTOM, _SIDES = 0.22, 0.08
 # Grey levels that a drawn stroke crosses within 3 pixels: there, and anywhere else.
 _STEP_AT_THE_EDGE, _STEP = 90, 150
+# A stroke is also so many times sharper than this share of the middle, which is the picture itself.
+# In a dot plot nothing is, and then only a thin stroke at the edge counts, with the third step.
+_SHARPER, _OWN_SHARPNESS, _ALWAYS_DRAWN = 1.3, 0.97, 200
 # Ink is pure: some channel of it is above the first level, or below the second.
 _WHITE, _BLACK = 180, 70
-# If more than this share of the middle is as sharp, that is the picture itself, as in a dot plot.
-_SHARP_BY_NATURE = 0.04
 # A line runs across or down for this share of the picture, and stands out by so many grey levels.
 _LINE, _LINE_CONTRAST = 0.2, 30
 # A frame, or what the panel's box left of it, and the reach of JPEG's ringing around a stroke.
@@ -55,10 +56,10 @@ def lettering(pixels: Pixels) -> Mask:
     )
     y, x = round(_TOP_AND_BOTTOM * height), round(_SIDES * width)
     middle = np.s_[y : height - y, x : width - x]
-    drawn = (steps > _STEP_AT_THE_EDGE) & thin
+    own = _SHARPER * np.quantile(steps[middle], _OWN_SHARPNESS)
+    drawn = (steps > np.clip(own, _STEP_AT_THE_EDGE, _ALWAYS_DRAWN)) & thin
     drawn[middle] = False
-    if (steps[middle] > _STEP).mean() < _SHARP_BY_NATURE:
-        drawn |= steps > _STEP
+    drawn |= steps > max(own, _STEP)
     for axis, length in enumerate((height, width)):
         along = np.ones(np.roll((max(round(_LINE * length), 15), 1), axis), np.uint8)
         for operation in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT):

@@ -23,6 +23,8 @@ _MOST_SHEAR = 0.4
 _FRAME_PRIOR = 200
 # In pixels: poses this close are one clone.
 _SAME_CLONE = 3
+# One dot gives many keypoints within so many pixels.
+_SPOT = 5
 
 
 class Pose(NamedTuple):
@@ -37,6 +39,12 @@ class Pose(NamedTuple):
     @property
     def sign(self) -> int:
         return -1 if self.inverted else 1
+
+    @property
+    def spots(self) -> int:
+        """How many of its inliers lie apart from all before them."""
+        near = np.abs(self.inliers - self.inliers[:, None]).max(-1) < _SPOT
+        return int((~np.tril(near, -1).any(1)).sum())
 
     def repeats(self, other: "Pose") -> bool:
         """Whether it is another pose within the same picture, or that one's reverse."""

@@ -43,6 +43,8 @@ class Profile:
         furniture: Marks the pixels that are no evidence.
         has_lanes: Whether it is matched by the shapes of its bands too.
         fewest_points: The keypoints that must agree on a pose for it to be weighed.
+        edges: What a plain edge counts for in a patch. Two rims have one outline, and its curve
+            passes for texture, so by default it counts against. No two bands have one outline.
     """
 
     between: Standard
@@ -50,6 +52,7 @@ class Profile:
     furniture: Callable[[Pixels], Mask]
     has_lanes: bool = False
     fewest_points: int = 5
+    edges: float = -0.12
 
 
 # A copy agrees all through the overlap. Rims, axes and wells agree where the rest does not.
@@ -64,10 +67,13 @@ _THROUGHOUT = Standard(
     signs=({"share": 0.6, "shared": 30}, {"bulk": 0.8, "shared": 60}),
 )
 # Two pictures can also share a label that was not marked, so a patch between them needs more.
-_OR_A_PATCH = Standard((*_THROUGHOUT.proofs, {"exact": 1500}), _THROUGHOUT.signs)
-_CLONE = Standard(({"exact": 800},), ({"exact": 250},))
+# Two round cells resemble each other too, but do not agree in a dozen places.
+_STAINED = Standard(
+    (*_THROUGHOUT.proofs, {"exact": 1500}), (*_THROUGHOUT.signs, {"resemblance": 0.9, "spots": 12})
+)
+_CLONE = Standard(({"exact": 700},), ({"exact": 100},))
 
-MICROGRAPH = Profile(_OR_A_PATCH, _CLONE, lettering)
+MICROGRAPH = Profile(_STAINED, _CLONE, lettering)
 
 PHOTOGRAPH = Profile(_THROUGHOUT, _CLONE, lettering)
 """Dishes, animals and organs. One rig gives each the same backdrop, so no shared patch is proof."""
@@ -86,13 +92,15 @@ BLOT = Profile(
             {"exact": 1500},
             {"share": 0.9, "shared": 200, "fit": 0.9, "likeness": 6},
         ),
-        signs=({"shape": 3.45, "flanks": 120},),
+        signs=({"shape": 3.5, "flanks": 140},),
     ),
-    _CLONE,
+    # Neighbouring lanes are more alike than any two cells.
+    Standard(({"exact": 800},), ({"exact": 250},)),
     frame,
     has_lanes=True,
     # Keypoints on a row of bands agree with those of most other rows.
     fewest_points=8,
+    edges=0.06,
 )
 
 SCENE = Profile(

@@ -12,8 +12,8 @@ from urn_jax.matching.poses import PointPairs, Pose, consensus, hough_votes
 
 # So many of the points that agree on a pose may fall outside its cell.
 _STRAYS = 1
-# One dot gives many keypoints within so many pixels. Any three dots lie like some others.
-_SPOT, _FEWEST_SPOTS = 5, 4
+# Any three dots lie like some others.
+_FEWEST_SPOTS = 4
 # The error of a keypoint's own size and angle, with room for a stretch by a half.
 _SLACK = 0.25
 # Poses that are weighed. A picture can hold a zoom and several clones.
@@ -30,12 +30,6 @@ def _most_in_a_cell(pairs: PointPairs) -> float:
     return float(hough_votes(pairs._replace(weights=ones), ones, pairs.ours.mean()).max())
 
 
-def _spots(pose: Pose) -> int:
-    """How many of its points lie apart from all before them."""
-    near = np.abs(pose.inliers - pose.inliers[:, None]).max(-1) < _SPOT
-    return int((~np.tril(near, -1).any(1)).sum())
-
-
 def by_keypoints(a: Keypoints, b: Keypoints, fewest: int) -> list[Pose]:
     """In any orientation, at any scale, and in either polarity, with at least `fewest` points.
 
@@ -46,10 +40,10 @@ def by_keypoints(a: Keypoints, b: Keypoints, fewest: int) -> list[Pose]:
         if _most_in_a_cell(pairs) >= fewest - _STRAYS:
             poses = consensus(pairs, np.diag([-1.0 if mirrored else 1, 1, 1]), _SLACK)
             sound = itertools.takewhile(lambda p: len(p.inliers) >= fewest, poses)
-            spread = (p for p in itertools.islice(sound, 2 * count) if _spots(p) >= _FEWEST_SPOTS)
+            spread = (p for p in itertools.islice(sound, 2 * count) if p.spots >= _FEWEST_SPOTS)
             found += [pose._replace(inverted=inverted) for pose in spread]
     found.sort(key=lambda pose: -pose.votes)
-    return (one_way(found) if a is b else found)[:count]
+    return (_one_way(found) if a is b else found)[:count]
 
 
 def by_runs(a: Runs, b: Runs) -> Iterator[Pose]:
@@ -64,7 +58,7 @@ def by_runs(a: Runs, b: Runs) -> Iterator[Pose]:
         yield Pose(matrix, window, float(correlations[flip, i, j]), a.is_light != b.is_light)
 
 
-def one_way(poses: list[Pose]) -> list[Pose]:
+def _one_way(poses: list[Pose]) -> list[Pose]:
     """Within one picture, each clone is found from both of its ends. The first is kept."""
     kept: list[Pose] = []
     for pose in poses:

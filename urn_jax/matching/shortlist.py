@@ -10,6 +10,7 @@ import faiss
 import numpy as np
 
 from urn_jax.matching import keypoints, lanes
+from urn_jax.matching.descriptors import VARIANTS
 from urn_jax.matching.exhibits import Description
 from urn_jax.matching.keypoints import Keypoints
 from urn_jax.matching.poses import PointPairs, hough_votes
@@ -17,9 +18,9 @@ from urn_jax.matching.poses import PointPairs, hough_votes
 # Of each picture's keypoints. A quarter of a picture then still has dozens.
 _KEYPOINTS = 600
 # Codes meet if they agree in any of so many stretches of so many bits, and are then near enough.
-_TABLES, _TABLE_BITS, _RADIUS = 8, 20, 48
-# Keypoints that must agree on a pose. Between two blots, that many agree on the bands alone.
-_VOTES, _VOTES_FOR_BLOTS = 3, 7
+_TABLES, _TABLE_BITS, _RADIUS = 14, 18, 56
+# Keypoints that must agree on a pose. Between two blots, more agree on the bands alone.
+_VOTES, _VOTES_FOR_BLOTS = 3, 6
 
 
 def _by_keypoints(described: Sequence[Keypoints], blots: np.ndarray) -> Iterator[set[int]]:
@@ -28,7 +29,7 @@ def _by_keypoints(described: Sequence[Keypoints], blots: np.ndarray) -> Iterator
     owners = np.repeat(np.arange(len(described)), [len(each.points) for each in described])
     for each, is_blot in zip(described, blots, strict=True):
         found, needed = set(), np.where(blots & is_blot, _VOTES_FOR_BLOTS, _VOTES)
-        for variant in map(each.variant, range(len(keypoints.VARIANTS) * bool(len(each.points)))):
+        for variant in map(each.variant, range(len(VARIANTS) * bool(len(each.points)))):
             ends, _, near = table.range_search(variant.codes, _RADIUS)
             ours = np.repeat(np.arange(len(ends) - 1), np.diff(ends).astype(int))
             theirs = owners[near]
@@ -36,6 +37,8 @@ def _by_keypoints(described: Sequence[Keypoints], blots: np.ndarray) -> Iterator
             weights = 1 / np.maximum(
                 _multiplicity(ours * len(described) + theirs), _multiplicity(near)
             )
+            kept = (np.bincount(theirs, weights, len(needed)) >= needed)[theirs]
+            ours, theirs, near, weights = (part[kept] for part in (ours, theirs, near, weights))
             pairs = PointPairs.of(variant.points[ours], points[near], weights)
             votes = hough_votes(pairs, theirs, complex(*variant.points[:, :2].mean(0)))
             found |= set(theirs[votes >= needed[theirs]].tolist())
@@ -62,6 +65,6 @@ def shortlist(described: Sequence[Description]) -> Iterator[list[int]]:
     """For each picture in turn, the numbers of those before it that it may share pixels with."""
     if described:
         blots = np.array([len(each.runs.lanes) > 0 for each in described])
-        by_keypoints = _by_keypoints([d.keypoints.first(_KEYPOINTS) for d in described], blots)
+        by_keypoints = _by_keypoints([d.keypoints.telling(_KEYPOINTS) for d in described], blots)
         by_runs = _by_runs([each.runs for each in described])
         yield from (sorted(a | b) for a, b in zip(by_keypoints, by_runs, strict=True))

@@ -1,6 +1,7 @@
 """Dense matching for blots, whose small patches all look alike but whose runs of lanes do not.
 
-Every source is brought to one height and laid end to end, and the query slides along them.
+Every source is brought to one height and laid end to end, and the query slides along them. The
+best placements are then fitted by `overlays`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,61 +13,62 @@ from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.matching.affine import corners
 from urn_jax.matching.detail import grey_of
+from urn_jax.matching.overlays import overlay, windows
 from urn_jax.matching.poses import Pose
 
-# The height that a source is brought to, which keeps a band's shape, and a margin around it.
-_HEIGHT, _MARGIN = 16, 2
-# The query's height on that scale: a little over a whole source, down to a third of one.
-_HEIGHTS = (18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6)
-# A window's most length in heights, and its least side in pixels.
-_LONGEST, _SHORTEST = 5, 8
-# A window has the rows and columns that hold this share of the region's fullest.
-_FILLED = 0.6
+# The height that a source is brought to, which keeps a band's shape, and a margin around it. It is
+# doubled for a window that would be under so many pixels wide.
+_HEIGHT, _MARGIN, _NARROW = 16, 2, 10
+# The query's height on that scale: a little over a whole source, down to a quarter of one.
+_HEIGHTS = (18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4)
 # A small template fits more places by chance, so merit goes with this power of its height. Most
 # panels are not flipped, so a flip costs a little.
 _SIZE_POWER, _FLIPPED = 0.3, 0.95
 # At this size, a higher correlation says no more.
 _PERFECT = 0.995
+# Neighbouring heights find the same place, so only so many count for one source.
+_TRIALS_EACH = 3
 _FLIPS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
 
 
-def _small(pixels: Pixels, height: int) -> np.ndarray:
-    grey = grey_of(pixels)
+def _small(grey: np.ndarray, height: int) -> np.ndarray:
     width = max(round(height * grey.shape[1] / len(grey)), 2)
     return cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
-
-
-def _windows(region: Mask) -> list[Box]:
-    """Rectangles within a region, short enough that a small error of scale does not matter."""
-    profiles = region.sum(1), region.sum(0)
-    rows, columns = (np.flatnonzero(p > _FILLED * p.max()) for p in profiles)
-    box = Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
-    if region.all():  # A splice may cut the picture anywhere, but leaves one end whole.
-        length = min(box.width // 2, _LONGEST * box.height)
-        return [box.span(1, 0, length), box.span(1, box.width - length, box.width)]
-    spare = max(box.width - _LONGEST * box.height, 4) // 2
-    return [box.span(1, spare, box.width - spare)]
 
 
 def slide(
     pixels: Pixels, region: Mask, sources: Sequence[Pixels], count: int
 ) -> list[tuple[int, Pose]]:
-    """For each window of the region, its best pose in `count` of the sources. Best first."""
+    """The best pose of each window of the region in each of the likeliest sources. Best first.
+
+    A window's `count` best placements are fitted, and their `overlay` is their votes.
+    """
+    grey, greys, found = grey_of(pixels), list(map(grey_of, sources)), list[tuple[int, Pose]]()
+    for window in windows(region) if greys else ():
+        best: dict[int, Pose] = {}
+        for number, pose in _placed(grey, window, greys, count):
+            pose, votes = overlay(grey, greys[number], pose)
+            if number not in best or votes > best[number].votes:
+                best[number] = pose._replace(votes=votes)
+        found += best.items()
+    return sorted(found, key=lambda placed: -placed[1].votes)
+
+
+def _placed(
+    grey: np.ndarray, window: Box, sources: Sequence[np.ndarray], count: int
+) -> Iterator[tuple[int, Pose]]:
+    times = 2 if _HEIGHT * window.width < _NARROW * window.height else 1
+    margin, heights = times * _MARGIN, [times * height for height in _HEIGHTS]
     strips = [
-        cv2.copyMakeBorder(_small(source, _HEIGHT), *(_MARGIN,) * 4, cv2.BORDER_REPLICATE)
+        cv2.copyMakeBorder(_small(source, times * _HEIGHT), *(margin,) * 4, cv2.BORDER_REPLICATE)
         for source in sources
     ]
-    if not strips:
-        return []
-    starts = np.cumsum([0, *(strip.shape[1] for strip in strips)])
-    atlas, found = np.hstack(strips), []
-    for window in (w for w in _windows(region) if min(w.width, w.height) >= _SHORTEST):
-        for merit, number, place, flip in _placements(atlas, starts, window.of(pixels), count):
-            small = np.subtract(strips[number].shape[::-1], 2 * _MARGIN)
-            zoom = sources[number].shape[1::-1] / small
-            matrix = _mapping(window, (np.reshape(place, (2, 2)) - _MARGIN) * zoom, flip)
-            found.append((number, Pose(matrix, corners(window), abs(merit), merit < 0)))
-    return sorted(found, key=lambda placed: -placed[1].votes)
+    starts, atlas = np.cumsum([0, *(strip.shape[1] for strip in strips)]), np.hstack(strips)
+    pieces = [_small(window.of(grey), height) for height in heights]
+    for merit, number, place, flip in _placements(atlas, starts, pieces, count):
+        zoom = sources[number].shape[::-1] / np.subtract(strips[number].shape[::-1], 2 * margin)
+        matrix = _mapping(window, (np.reshape(place, (2, 2)) - margin) * zoom, flip)
+        yield number, Pose(matrix, corners(window), abs(merit), merit < 0)
 
 
 def _box_sums(integral: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -76,16 +78,14 @@ def _box_sums(integral: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 def _placements(
-    atlas: np.ndarray, starts: np.ndarray, piece: Pixels, count: int
+    atlas: np.ndarray, starts: np.ndarray, pieces: Sequence[np.ndarray], count: int
 ) -> Iterator[tuple[float, int, Box, tuple[int, int]]]:
     """The best few: merit (negative for a negative), strip, place in that strip, and flip."""
     owners = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
     atlas = atlas - atlas.mean()
     integrals, trials = cv2.integral2(atlas, sdepth=cv2.CV_64F), []
-    for height in _HEIGHTS:
-        small = _small(piece, height)
-        small -= small.mean()
-        width = small.shape[1]
+    for small in (piece - piece.mean() for piece in pieces):
+        height, width = small.shape
         if width > atlas.shape[1]:
             continue
         total, squares = (_box_sums(integral, height, width) for integral in integrals)
@@ -100,12 +100,20 @@ def _placements(
             merits = np.arctanh(np.maximum.reduceat(peaks, starts[:-1]).clip(0, _PERFECT)) * odds
             trials.append((merits, correlation, Box(0, 0, width, height), flip))
     table = np.array([trial[0] for trial in trials]).reshape(len(trials), len(starts) - 1)
-    for number in np.argsort(-table.max(0, initial=0))[:count].tolist():
-        if table[:, number].any():
-            merits, correlation, box, flip = trials[int(table[:, number].argmax())]
+    table[table < np.sort(table, 0)[-_TRIALS_EACH:][:1]] = 0
+    for trial, number in zip(
+        *np.divmod(np.argsort(-table, None)[:count], table.shape[1]), strict=True
+    ):
+        if table[trial, number]:
+            merits, correlation, box, flip = trials[trial]
             own = correlation[:, starts[number] : starts[number + 1]]
             y, x = map(int, np.unravel_index(np.abs(own).argmax(), own.shape))
-            yield merits[number] * np.sign(own[y, x]), number, box.within(Box(x, y, x, y)), flip
+            yield (
+                merits[number] * np.sign(own[y, x]),
+                int(number),
+                box.within(Box(x, y, x, y)),
+                flip,
+            )
 
 
 def _mapping(window: Box, ends: np.ndarray, flip: tuple[int, int]) -> np.ndarray:

@@ -1,24 +1,31 @@
 """Finds a manuscript's panels in an index of earlier work."""
 
+import collections
 import functools
 import os
 from collections.abc import Collection, Iterator
 
 from urn_jax.documents.figures import file_digest, is_document
+from urn_jax.matching import pairs
+from urn_jax.matching.descriptors import VARIANTS
+from urn_jax.matching.detail import grey_of
 from urn_jax.matching.exhibits import Exhibit
-from urn_jax.matching.pairs import Match, match
+from urn_jax.matching.lanes import runs_of
+from urn_jax.matching.pairs import Match
+from urn_jax.matching.poses import Pose
+from urn_jax.matching.proposals import by_runs
 from urn_jax.retrieval import candidates
 from urn_jax.retrieval.candidates import Probe, View
 from urn_jax.retrieval.index.reader import Index
 from urn_jax.retrieval.index.sources import Fingerprint
 
 _KEYPOINTS, _WORDS_EACH = 500, 3
-# Entries that are matched for their keypoints, if they have so many votes, and for their lanes.
-_BY_KEYPOINTS, _FEWEST_VOTES, _BY_LANES = 4, 2, 8
+# Entries that are matched for their keypoints, and for their lanes.
+_BY_KEYPOINTS, _BY_LANES = 4, 8
 
 
 class Archive:
-    """The index only nominates. Each nominee is then matched as another panel of the run is."""
+    """The index proposes entries and poses, which are then judged as those within a run are."""
 
     def __init__(self, index: Index) -> None:
         self.index, self._own = index, functools.cache(self._own_entries)
@@ -29,9 +36,15 @@ class Archive:
 
         Among the pictures of an archive, chance gives many that are merely alike.
         """
-        for entry in dict.fromkeys(self._nominees(exhibit, self._own(path))):
-            source = Exhibit(self.index.pixels(entry), exhibit.profile)
-            yield from ((entry, found) for found in match(exhibit, source)[:1] if found.verified)
+        index, barred = self.index, self._own(path)
+        if not len(index):
+            return
+        twins = dict(candidates.identical(index, exhibit.pixels, barred))
+        yield from ((entry, pairs.identical(exhibit, pose.matrix)) for entry, pose in twins.items())
+        for entry, poses in self._nominees(exhibit, {*barred, *twins}).items():
+            source = Exhibit(index.pixels(entry), exhibit.profile)
+            found = pairs.tried(exhibit, source, poses)
+            yield from ((entry, best) for best in found[:1] if best.verified)
 
     def _own_entries(self, path: str) -> set[int]:
         """Of a file itself and, if it is a manuscript, of any file with its bytes."""
@@ -42,14 +55,17 @@ class Archive:
         entries = (entry for twin in twins for entry in self.index.entries_of(twin))
         return {*self.index.own_entries(path, source), *entries}
 
-    def _nominees(self, exhibit: Exhibit, barred: Collection[int]) -> Iterator[int]:
-        index, pixels, region = self.index, exhibit.pixels, exhibit.region
-        if not len(index):
-            return
-        yield from (each.entry for each in candidates.identical(index, pixels, barred))
-        yield from candidates.by_lanes(index, exhibit.description.runs, barred, _BY_LANES)
-        if region.any():
-            views = (pixels, View()), (pixels, View(mirrored=True)), (255 - pixels, View())
-            probes = [Probe.of("sift", p, region, view, 1, _KEYPOINTS) for p, view in views]
+    def _nominees(self, exhibit: Exhibit, barred: Collection[int]) -> dict[int, list[Pose]]:
+        """Entries, each with the poses that are worth trying."""
+        index, runs = self.index, exhibit.description.runs
+        poses: dict[int, list[Pose]] = collections.defaultdict(list)
+        for entry in candidates.by_lanes(index, runs, barred, _BY_LANES):
+            poses[entry] += by_runs(runs, runs_of(grey_of(index.pixels(entry))))
+        if exhibit.region.any():
+            probe = Probe.of("sift", exhibit.pixels, exhibit.region, View(), 1, _KEYPOINTS)
+            probes = list(map(probe.variant, range(len(VARIANTS))))
             found, _ = candidates.look_up(index, probes, barred, _BY_KEYPOINTS, _WORDS_EACH)
-            yield from (each.entry for each in found if each.pose.votes >= _FEWEST_VOTES)
+            for entry, pose in found:
+                if len(pose.inliers) >= exhibit.profile.fewest_points:
+                    poses[entry].append(pose)
+        return poses

@@ -11,7 +11,7 @@ from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.core.planes import scaled
 from urn_jax.matching import affine, identity, lanes
-from urn_jax.matching.descriptors import DESCRIPTORS, Features
+from urn_jax.matching.descriptors import DESCRIPTORS, ORDERS, VARIANTS, Features, varied
 from urn_jax.matching.poses import PointPairs, Pose, consensus, hough_votes
 from urn_jax.retrieval.index.postings import points_of
 from urn_jax.retrieval.index.reader import Index
@@ -45,6 +45,7 @@ class Probe(NamedTuple):
     kind: str
     features: Features
     to_view: np.ndarray
+    inverted: bool = False
 
     @classmethod
     def of(
@@ -61,6 +62,13 @@ class Probe(NamedTuple):
             to_view[axis, [axis, 2]] = zoom, shift
         features = DESCRIPTORS[kind](part, None if inside.all() else inside > 0, limit)
         return cls(kind, features, to_view)
+
+    def variant(self, number: int) -> "Probe":
+        """SIFT's descriptors as `VARIANTS[number]` changes the view, without describing it."""
+        (points, vectors), (mirrored, inverted) = self.features, VARIANTS[number]
+        features = Features(varied(points, number), vectors[:, ORDERS[number]])
+        to_view = np.diag([-1 if mirrored else 1, 1, 1]) @ self.to_view
+        return Probe(self.kind, features, to_view, inverted)
 
 
 class Candidate(NamedTuple):
@@ -104,7 +112,8 @@ def look_up(
     found = []
     for _, entry, entries, pairs, probe in sorted(peaks, key=lambda peak: -peak[0])[:count]:
         poses = consensus(pairs.take(entries == entry), probe.to_view, _SLACK[probe.kind])
-        found += [Candidate(entry, pose) for pose in itertools.islice(poses, _POSES_EACH)]
+        for pose in itertools.islice(poses, _POSES_EACH):
+            found.append(Candidate(entry, pose._replace(inverted=probe.inverted)))
     return sorted(found, key=lambda candidate: -candidate.pose.votes), tally
 
 

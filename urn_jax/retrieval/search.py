@@ -1,5 +1,6 @@
 """The sources of a region of a query: the index proposes, and `match` decides."""
 
+import functools
 import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
@@ -8,12 +9,13 @@ import numpy as np
 
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
-from urn_jax.matching import affine, sliding
+from urn_jax.matching import affine, sliding, templates
 from urn_jax.matching.descriptors import WORKING_PIXELS
 from urn_jax.matching.detail import grey_of
 from urn_jax.matching.evidence import Evidence
+from urn_jax.matching.exhibits import Exhibit
 from urn_jax.matching.lanes import runs_of
-from urn_jax.matching.pairs import Exhibit, match
+from urn_jax.matching.pairs import measured
 from urn_jax.matching.proposals import by_runs
 from urn_jax.retrieval.candidates import Candidate, Probe, View, by_lanes, look_up
 from urn_jax.retrieval.index.reader import Index
@@ -30,8 +32,10 @@ _CANDIDATES, _CANDIDATES_IF_SMALL = 24, 48
 _KEYPOINTS = 500
 # The pixels that one round may weigh, and what a candidate costs besides its area.
 _WEIGHED_PIXELS, _OVERHEAD = 250_000, 6000
-# Lanes slide along so many entries. The best placements of each window are kept, and some weighed.
-_SLID_ALONG, _PLACEMENTS, _PLACEMENTS_WEIGHED = 200, 14, 20
+# Lanes slide along so many entries. A window's best placements are fitted, and some weighed.
+_SLID_ALONG, _PLACEMENTS, _PLACEMENTS_WEIGHED = 200, 120, 6
+# The colours of a region under so many pixels are slid over so many entries, and some weighed.
+_LARGEST_TEMPLATE, _SLID_OVER, _TEMPLATES_WEIGHED = 10_000, 1000, 16
 # The entries that runs of lanes nominate, and the poses among them that are weighed.
 _BY_LANES, _RUNS_WEIGHED = 12, 6
 # A candidate is weighed if it has so many votes, or this share of the best one's.
@@ -72,15 +76,15 @@ class _Proposer:
         both = (_PLAIN, _MIRRORED)
         match name:
             case "upright" if self._area > _LARGE:
-                yield self._look_up(self._keypoints([_PLAIN]), words_each=2)
-                probes = self._keypoints([_MIRRORED]) + self._patches([_PLAIN], limit=600)
+                yield self._look_up([self._keypoints], words_each=2)
+                probes = [self._keypoints.variant(1), *self._patches([_PLAIN], limit=600)]
                 yield self._look_up(probes, words_each=4)
             case "upright":
-                probes = self._keypoints(both) + self._patches(both, limit=400)
-                yield self._look_up(probes, words_each=6)
-            case "upside down":
-                probes = self._keypoints(_UPSIDE_DOWN) + self._patches(_UPSIDE_DOWN, limit=200)
-                yield self._look_up(probes, words_each=4)
+                probes = [self._keypoints, self._keypoints.variant(1)]
+                yield self._look_up(probes + self._patches(both, limit=400), words_each=6)
+            case "reversed":
+                probes = [self._keypoints.variant(2), self._keypoints.variant(3)]
+                yield self._look_up(probes + self._patches(_UPSIDE_DOWN, limit=200), words_each=4)
             case "rescaled":
                 probes = self._patches(both, limit=200, scales=_SCALES)
                 yield self._look_up(probes, words_each=4 if self._area > _SMALL else 12)
@@ -88,11 +92,13 @@ class _Proposer:
                 yield self._by_lanes(), _RUNS_WEIGHED
             case "sliding":
                 yield self._slid(), _PLACEMENTS_WEIGHED
+            case "templates" if self._area < _LARGEST_TEMPLATE:
+                yield self._placed(), _TEMPLATES_WEIGHED
 
-    def _keypoints(self, views: Sequence[View]) -> list[Probe]:
+    @functools.cached_property
+    def _keypoints(self) -> Probe:
         zoom = float(np.clip((_ENOUGH_FOR_KEYPOINTS / self._area) ** 0.5, 1, 2))
-        pixels, region = self._query.pixels, self._region
-        return [Probe.of("sift", pixels, region, view, zoom, _KEYPOINTS) for view in views]
+        return Probe.of("sift", self._query.pixels, self._region, _PLAIN, zoom, _KEYPOINTS)
 
     def _patches(
         self, views: Sequence[View], limit: int, scales: Sequence[float] = (1.0,)
@@ -120,15 +126,23 @@ class _Proposer:
             found += [Candidate(entry, pose) for pose in itertools.islice(by_runs(runs, theirs), 1)]
         return sorted(found, key=lambda candidate: -candidate.pose.votes)
 
+    def _likeliest(self, count: int) -> list[int]:
+        """The entries that had most votes in the rounds before."""
+        open_ = self._index.alive.copy()
+        open_[list(self._query.barred)] = False
+        order = np.argsort(-self._votes[open_], kind="stable")
+        return [int(entry) for entry in np.flatnonzero(open_)[order[:count]]]
+
     def _slid(self) -> list[Candidate]:
-        """Along the entries that had most votes in the rounds before."""
-        index, query = self._index, self._query
-        open_ = index.alive & ~np.isin(np.arange(len(index.alive)), list(query.barred))
-        ranked = np.flatnonzero(open_)[np.argsort(-self._votes[open_], kind="stable")]
-        entries = ranked[:_SLID_ALONG].tolist()
-        sources = [index.pixels(entry) for entry in entries]
-        placed = sliding.slide(query.pixels, self._region, sources, _PLACEMENTS)
+        entries = self._likeliest(_SLID_ALONG)
+        sources = [self._index.pixels(entry) for entry in entries]
+        placed = sliding.slide(self._query.pixels, self._region, sources, _PLACEMENTS)
         return [Candidate(entries[number], pose) for number, pose in placed]
+
+    def _placed(self) -> list[Candidate]:
+        thumbnails = {entry: self._index.thumbnail(entry) for entry in self._likeliest(_SLID_OVER)}
+        placed = templates.place(self._query.pixels, self._region, thumbnails, self._index.pixels)
+        return list(itertools.starmap(Candidate, placed))
 
 
 def _repeats(a: Candidate, b: Candidate) -> bool:
@@ -145,7 +159,7 @@ def _unweighed(candidate: Candidate) -> Hit:
 
 def _weighed(index: Index, query: Query, exhibit: Exhibit, candidate: Candidate) -> Hit:
     source = index.pixels(candidate.entry)
-    (found,) = match(exhibit, Exhibit(source, exhibit.profile), [candidate.pose])
+    found = measured(exhibit, Exhibit(source, exhibit.profile), candidate.pose)
     theirs = strategy_for(source) if found.verified else query.strategy
     verified = found.verified and (
         not theirs.binding or theirs.profile.between.proves(found.evidence)
@@ -160,8 +174,12 @@ def search(
     region: Mask,
     rounds: Sequence[Round],
     allowed: Callable[[Candidate], bool] = lambda candidate: True,
+    suffices: Callable[[Hit], bool] = lambda hit: False,
 ) -> list[Hit]:
-    """The best hit in each candidate entry, best first."""
+    """The best hit in each candidate entry, best first.
+
+    No further round is run once a verified hit explains enough of the region, or any `suffices`.
+    """
     exhibit = Exhibit(query.pixels, query.strategy.profile, region)
     found, tried = dict[int, Hit](), list[Candidate]()
     proposals = itertools.chain.from_iterable(map(_Proposer(index, query, region), rounds))
@@ -179,5 +197,7 @@ def search(
             found[hit.entry] = max(found.get(hit.entry, hit), hit, key=rank)
         proofs = [hit.evidence for hit in found.values() if hit.verified and hit.evidence]
         if any(proof.agreeing.sum() > query.strategy.explained * region.sum() for proof in proofs):
+            break
+        if any(map(suffices, found.values())):
             break
     return sorted(found.values(), key=rank, reverse=True)

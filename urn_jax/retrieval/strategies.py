@@ -10,6 +10,7 @@ import numpy as np
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.matching import profiles
+from urn_jax.matching.detail import core_of
 from urn_jax.matching.evidence import Evidence
 from urn_jax.panels.finder import is_blot
 
@@ -22,7 +23,7 @@ _A_ROW, _NEARLY_ALL = 0.8, 0.9
 # A part under this share of the largest does not widen a span.
 _MINOR = 0.3
 
-Round = Literal["lanes", "upright", "upside down", "sliding", "rescaled"]
+Round = Literal["lanes", "upright", "reversed", "sliding", "rescaled", "templates"]
 
 
 def parts_of(mask: Mask) -> list[Mask]:
@@ -32,6 +33,11 @@ def parts_of(mask: Mask) -> list[Mask]:
     largest = areas.max(initial=0)
     least = min(max(_CRUMB, _CRUMB_SHARE * largest), largest)
     return [labels == i + 1 for i in np.argsort(-areas)[:_MOST_PARTS] if areas[i] >= least]
+
+
+def objects_of(mask: Mask) -> list[Mask]:
+    """The parts of a difference, without the halo that JPEG and smoothing spread around each."""
+    return [core_of(part) for part in parts_of(mask)]
 
 
 def lanes_of(mask: Mask) -> list[Mask]:
@@ -90,11 +96,15 @@ BLOTS = Strategy(
     # Bands agree locally with those of any blot, so what they share counts for little.
     binding=True,
     score=lambda e: (
-        0.1 * e.shared + 5 * e.likeness + max(e.grain, 0) + 10 * max(e.shape - 1, 0) ** 2
+        0.1 * e.shared
+        + 5 * e.likeness
+        + max(e.grain, 0)
+        + 10 * max(e.shape - 1, 0) ** 2
+        + 15 * e.overlay**2
     ),
     # Small patches of all blots look alike, so few are weighed before whole lanes are slid.
-    host_rounds=("lanes", "upright", "upside down", "sliding"),
-    donor_rounds=("lanes", "upright", "upside down", "sliding"),
+    host_rounds=("lanes", "upright", "reversed", "sliding"),
+    donor_rounds=("lanes", "upright", "reversed", "sliding"),
     weighed=(4, 4),
     # The border is blank. Grain seldom survives JPEG, yet the bands can still align a host.
     frame_power=0,
@@ -113,7 +123,7 @@ PHOTOGRAPHS = Strategy(
     binding=False,
     score=lambda e: e.shared + e.likeness + 10 * e.closeness,
     host_rounds=("upright",),
-    donor_rounds=("upright", "rescaled"),
+    donor_rounds=("upright", "rescaled", "templates"),
     weighed=(3, 30),
     # A large donor can explain more than the host, but seldom the frame around it.
     frame_power=2,
@@ -122,7 +132,7 @@ PHOTOGRAPHS = Strategy(
     explained=0.3,
     host_agreement=0.15,
     host_change=1,
-    pasted=parts_of,
+    pasted=objects_of,
     localizer="double_jpeg",
 )
 

@@ -17,6 +17,8 @@ from urn_jax.retrieval.strategies import parts_of
 
 # In pixels: corners this close coincide, and a pose this close to the host's is the host's.
 _ON_THE_CORNER, _ON_THE_HOST = 3, 4
+# No better host is sought than one that lies corner on corner, with lanes of this `shape`.
+_SURE_SHAPE = 3.5
 # The border is the outer eighth on each side.
 _BORDER = 8
 # The share of the query that a host extends over: at least, and without losing merit.
@@ -90,7 +92,12 @@ def _hosts(index: Index, query: Query, region: Mask) -> list[Hit]:
         weight = framing**strategy.frame_power * reach**3
         return hit.verified and strategy.proof_first, hit.score * weight
 
-    return sorted(search(index, query, region, strategy.host_rounds), key=merit, reverse=True)
+    def is_plain(hit: Hit) -> bool:
+        sure = hit.evidence and (hit.verified or hit.evidence.shape > _SURE_SHAPE)
+        return bool(sure and _is_congruent(index, hit, query))
+
+    hits = search(index, query, region, strategy.host_rounds, suffices=is_plain)
+    return sorted(hits, key=merit, reverse=True)
 
 
 def _is_host(index: Index, hit: Hit, query: Query) -> bool:

@@ -17,6 +17,7 @@ from urn_jax.core.boxes import Box
 from urn_jax.core.errors import InputError
 from urn_jax.core.images import Pixels
 from urn_jax.matching.descriptors import DESCRIPTORS
+from urn_jax.matching.templates import thumbnail
 from urn_jax.retrieval.index import encoding
 from urn_jax.retrieval.index.postings import Postings
 from urn_jax.retrieval.index.sources import Fingerprint, has_moved
@@ -28,6 +29,8 @@ MANIFEST = "index.json"
 
 # Decoded pictures that are kept: as many as a blot's lanes are slid along, and a few more.
 _CACHED = 256
+# Thumbnails that are kept, at up to 40 kB each.
+_THUMBNAILS = 2048
 # Descriptors that 0.1.0 and 0.2.0 did not store. Those releases ignore their files.
 _ADDED_LATER = ("lanes",)
 
@@ -87,6 +90,7 @@ class Index:
                     self.postings[kind] = [Postings(*map(_mapped, parts)) for parts in files]
                     self.vocabularies[kind] = vocabulary
         self.pixels = functools.lru_cache(_CACHED)(self._pixels)
+        self.thumbnail = functools.lru_cache(_THUMBNAILS)(lambda e: thumbnail(self._pixels(e)))
 
     def __enter__(self) -> Self:
         return self

@@ -1,15 +1,12 @@
 """Writes an index. New folders are written first, and one rename then puts them all in force."""
 
 import contextlib
-import dataclasses
 import functools
 import itertools
 import json
 import os
-import re
 import shutil
 import tempfile
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -24,8 +21,7 @@ from urn_jax.core.errors import InputError
 from urn_jax.core.progress import Progress
 from urn_jax.core.spool import Spool
 from urn_jax.matching.descriptors import DESCRIPTORS, working_copy
-from urn_jax.retrieval.index import encoding
-from urn_jax.retrieval.index.postings import Encoded, Postings
+from urn_jax.retrieval.index import encoding, folders
 from urn_jax.retrieval.index.reader import MANIFEST, Index, empty_manifest
 from urn_jax.retrieval.index.vocabulary import Vocabulary
 from urn_jax.retrieval.pictures import Origin, Picture, compressed, decoded
@@ -41,27 +37,11 @@ _MAX_SMALL_SEGMENTS = 8
 _LEAST_ALIVE = 0.75
 # Pictures that are in memory at once while they are described.
 _BATCH = 64
-_OURS = re.compile(r"(segment|vocabulary)-[0-9a-f]{32}")
 
 
 class _Stored(NamedTuple):
     origin: Origin
     read: Callable[[], bytes]
-
-
-def _write(path: files.PathLike, array: np.ndarray) -> None:
-    with open(path, "wb") as file:
-        np.save(file, array)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _save(folder: Path, kind: str, arrays: Mapping[str, np.ndarray]) -> str:
-    name = f"{kind}-{uuid.uuid4().hex}"
-    (folder / name).mkdir()
-    for key, array in arrays.items():
-        _write(folder / name / f"{key}.npy", array)
-    return name
 
 
 @contextlib.contextmanager
@@ -108,7 +88,7 @@ class Writer:
         relearn = total > 0 and (not len(index) or total >= OUTGROWN * manifest["learned_on"])
         for path, array in ({} if relearn else index.complete()).items():
             with files.replacing(path) as partial:
-                _write(partial, array)
+                folders.save_array(partial, array)
         manifest["segments"], stale = self._kept(none=relearn)
         pending = [_Stored(self._origin(i), functools.partial(index.stored, i)) for i in stale]
         pending, vocabularies = pending + self._new, index.vocabularies
@@ -117,24 +97,18 @@ class Writer:
             if relearn:
                 reads = [each.read for each in pending]
                 vocabularies = {kind: encoding.learn(kind, reads, pool.map) for kind in DESCRIPTORS}
-                arrays = {
-                    f"{kind}-{part}": array
-                    for kind, vocabulary in vocabularies.items()
-                    for part, array in dataclasses.asdict(vocabulary).items()
-                }
-                manifest |= {
-                    "vocabulary": _save(index.folder, "vocabulary", arrays),
-                    "learned_on": total,
-                }
+                name = folders.save_vocabularies(index.folder, vocabularies)
+                manifest |= {"vocabulary": name, "learned_on": total}
             with threadpool_limits(1):
                 encoded = iter(progress(_encoded(pool, pending, vocabularies), len(pending)))
                 while batch := list(itertools.islice(encoded, SEGMENT_ENTRIES)):
-                    manifest["segments"].append(_segment(index.folder, batch, vocabularies))
+                    segment = folders.save_segment(index.folder, batch, vocabularies)
+                    manifest["segments"].append(segment)
         files.write_bytes(index.folder / MANIFEST, json.dumps(manifest).encode())
         index.close()
         used = {manifest["vocabulary"], *(segment["name"] for segment in manifest["segments"])}
         for path in index.folder.iterdir():
-            if _OURS.fullmatch(path.name) and path.name not in used:
+            if folders.NAME.fullmatch(path.name) and path.name not in used:
                 # What another process still reads is left for the next writer.
                 shutil.rmtree(path, ignore_errors=True)
         return total
@@ -158,30 +132,14 @@ class Writer:
         return kept, stale
 
 
-_Described = tuple[Origin, bytes, dict[str, Encoded]]
-
-
 def _encoded(
     pool: ThreadPoolExecutor, stored: Sequence[_Stored], vocabularies: Mapping[str, Vocabulary]
-) -> Iterator[_Described]:
-    def encode(origin: Origin, data: bytes) -> _Described:
+) -> Iterator[folders.Entry]:
+    def encode(origin: Origin, data: bytes) -> folders.Entry:
         pixels = decoded(data)
-        return origin, data, {k: encoding.encode(k, pixels, v) for k, v in vocabularies.items()}
+        encoded = {k: encoding.encode(k, pixels, v) for k, v in vocabularies.items()}
+        return folders.Entry(origin, data, encoded)
 
     for start in range(0, len(stored), _BATCH):
         some = stored[start : start + _BATCH]
         yield from pool.map(encode, [s.origin for s in some], [s.read() for s in some])
-
-
-def _segment(
-    folder: Path, batch: Sequence[_Described], vocabularies: Mapping[str, Vocabulary]
-) -> dict[str, Any]:
-    origins, data, encoded = zip(*batch, strict=True)
-    arrays = {
-        "pictures": np.frombuffer(b"".join(data), np.uint8),
-        "ends": np.cumsum([0, *map(len, data)]),
-    }
-    for kind, vocabulary in vocabularies.items():
-        postings = Postings.of([picture[kind] for picture in encoded], vocabulary.size)
-        arrays |= {f"{kind}-{part}": array for part, array in postings._asdict().items()}
-    return {"name": _save(folder, "segment", arrays), "entries": list(origins)}
