@@ -2,12 +2,13 @@
 
     python -m benchmarks.duplicates planted FIGURES LABELS.csv --out FOLDER [--count N]
     python -m benchmarks.duplicates papers FOLDER --out FOLDER
-    python -m benchmarks.duplicates speed PAPERS --out FOLDER [--panels N] [--indexed N]
+    python -m benchmarks.duplicates speed PAPERS --out FOLDER [--panels N]
+        [--indexed N --archive FILE...]
 
 `planted` plants duplicates in pairs of labelled figures, saves those as JPEG 75 to 95, and runs
 `urn detect` on them. `papers` runs it on each unaltered paper and counts the claims, which are then
 to be looked at in the reports. `speed` times the check alone on the papers' first panels, by
-themselves and against an index of drawn pictures.
+themselves and against an index that `tools/archives.py` makes from the panels of other files.
 """
 
 import argparse
@@ -19,21 +20,19 @@ import itertools
 import json
 import resource
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from tools.fixtures.manuscripts import blot
-from tools.fixtures.photos import cells, photo, stained
+from tools import archives
 from tools.planting import CLONES, COPIES, Place, Plant, plants
 from urn_jax import Detector, cli
 from urn_jax.core.boxes import Box
 from urn_jax.core.images import read_image
-from urn_jax.retrieval.index.writer import writing
-from urn_jax.retrieval.pictures import Origin, Picture
+from urn_jax.retrieval.pictures import objection, pictures_in
 from urn_jax.screening.checks.reuse import ReuseCheck
 from urn_jax.screening.pages import split_pages
 from urn_jax.screening.screen import screening
@@ -117,20 +116,13 @@ def papers(args: argparse.Namespace) -> None:
     print("In all:", dict(total))
 
 
-def drawn(count: int) -> Iterator[Picture]:
-    """Blots, micrographs and photographs, in a paper's proportions and sizes."""
-    for seed in range(count):
-        draw = (blot, blot, lambda seed: stained(green=cells(seed)), photo)[seed % 4]
-        pixels = draw(seed)
-        yield Picture(Origin(f"/drawn/{seed}.png", 1, 1, Box.around(pixels)), pixels)
-
-
 def speed(args: argparse.Namespace) -> None:
     index = args.out / f"index-{args.indexed}" if args.indexed else None
     if index and not index.exists():
-        with writing(index) as writer:
-            writer.add(drawn(args.indexed))
-            writer.commit()
+        if not args.archive:
+            raise SystemExit(f"{index} does not exist, and no --archive is given to make it from")
+        pictures = (each for path in args.archive for each in pictures_in(path, split_figures=True))
+        archives.build(index, [p.pixels for p in pictures if not objection(p.pixels)], args.indexed)
         print("Built the index. Run this again, so that the memory is the check's alone.")
     pages = (page for path in sorted(args.folder.iterdir()) for page in split_pages(str(path)))
     with screening(Detector.load(), checks=[ReuseCheck], index=index) as run:
@@ -156,6 +148,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--panels", type=int, default=150)
     parser.add_argument("--indexed", type=int, default=0)
+    parser.add_argument("--archive", nargs="+", default=())
     args = parser.parse_args()
     tasks[args.task](args)
 

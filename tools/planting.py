@@ -49,7 +49,7 @@ class Plant(NamedTuple):
     target: Place
 
 
-def _toned(rng: Rng, pixels: Pixels) -> Pixels:
+def toned(rng: Rng, pixels: Pixels) -> Pixels:
     curve = np.linspace(0, 1, 256) ** log_uniform(rng, 0.75, 1.33)
     curve = (curve - 0.5) * log_uniform(rng, 0.85, 1.2) + rng.uniform(0.45, 0.55)
     return cv2.LUT(np.ascontiguousarray(pixels), (255 * curve).clip(0, 255).astype(np.uint8))
@@ -71,7 +71,7 @@ def _altered(rng: Rng, pixels: Pixels) -> Pixels:
     square = np.ascontiguousarray(_cropped(pixels, Box(0, 0, side, side)))
     turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(10, 350), 1.42)
     turned = cv2.warpAffine(square, turn, (side, side), flags=cv2.INTER_CUBIC)
-    return _toned(rng, pick(rng, (turned[..., [1, 2, 0]], 255 - turned)))
+    return toned(rng, pick(rng, (turned[..., [1, 2, 0]], 255 - turned)))
 
 
 def _copier(change: Callable[[Rng, Pixels], Pixels]) -> Callable[[Rng, Place, Place], bool]:
@@ -102,7 +102,7 @@ def _control(flip: int) -> Callable[[Rng, Place, Place], bool]:
     def plant(rng: Rng, source: Place, target: Place) -> bool:
         """A loading control has a band in every lane, and at least three."""
         if enough := len(_lanes(source)) >= 3:
-            target.fill(_toned(rng, source.pixels[:, ::flip]))
+            target.fill(toned(rng, source.pixels[:, ::flip]))
         return enough
 
     return plant
