@@ -85,7 +85,8 @@ def test_steps_lower_for_accelerators_without_the_cpu_form(batch, platform):
             program = jax.export.export(
                 jax.jit(functools.partial(step, recipe)), platforms=[target]
             )
-            return program(*arguments).mlir_module().count("stablehlo.convolution")
+            exported = jax.export.export(program, platforms=[target])(*arguments)
+        return exported.mlir_module().count("stablehlo.convolution")
 
     assert convolutions(platform, stage1_step, first, batch) != convolutions(
         "cpu", stage1_step, first, batch
