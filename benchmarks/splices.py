@@ -16,8 +16,8 @@ from PIL import Image
 
 from tools.pasting import pasted
 from urn_jax.core.images import Mask, Pixels, encode_png, image_files, read_image
-from urn_jax.data.forge import publication, splicing
-from urn_jax.data.forge.tools import Rng, between, log_uniform, pick
+from urn_jax.data.forge import pasting, publication
+from urn_jax.data.forge.tools import Rng, background, between, log_uniform, pick
 
 
 def lanes(rng: Rng, host: Pixels, donor: Pixels) -> tuple[Pixels, Mask]:
@@ -32,8 +32,8 @@ def lanes(rng: Rng, host: Pixels, donor: Pixels) -> tuple[Pixels, Mask]:
     left = max(lefts, key=lambda x: donor[:, x : x + width - cut].std())
     layer, region = host.copy(), np.zeros(host.shape, np.uint8)
     layer[:, cut:], region[:, cut:] = donor[top : top + height, left : left + width - cut], 1
-    layer[:, cut:] += splicing.background(host) - splicing.background(donor)
-    picture, _ = splicing.paste(rng, host, splicing.Splice(layer, region))
+    layer[:, cut:] += background(host) - background(donor)
+    picture, _ = pasting.paste(rng, host, pasting.Piece(layer, region))
     zoom = log_uniform(rng, max(0.7, 20 / height), max(1.4, 20 / height))
     shape = round(zoom * height), round(zoom * width)
     mask = cv2.resize(region, shape[::-1], interpolation=cv2.INTER_NEAREST) > 0

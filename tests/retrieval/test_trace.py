@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.splices import lanes
 from tools.fixtures.manuscripts import Pdf, blot, figure, spliced
 from tools.fixtures.photos import photo
 from urn_jax.cli import main
@@ -142,3 +143,14 @@ def test_a_figure_with_clipped_levels_is_a_plain_copy_of_its_scan(trace, black):
     assert main(["index", "scan.png", "--index=scans"]) == 0
     (entry,) = trace("figure.png", index="scans")
     assert (verified(entry["host"]), entry["host"][0]["copy"]) == (["scan"], True)
+
+
+def test_a_forged_blot_is_traced_to_its_host_and_donor(trace):
+    image, _ = lanes(np.random.default_rng(1), blot(1), blot(2))
+    Path("panels").mkdir()
+    for seed in range(5):
+        Image.fromarray(blot(seed)).save(f"panels/{seed}.png")
+    Image.fromarray(image).save("query.png")
+    assert main(["index", "panels", "--index=blots"]) == 0
+    (entry,) = trace("query.png", index="blots")
+    assert [Path(entry[role][0]["path"]).stem for role in ("host", "donor")] == ["1", "2"]
