@@ -82,9 +82,7 @@ def test_steps_lower_for_accelerators_without_the_cpu_form(batch, platform):
 
     def convolutions(target, step, *arguments):
         with dispatch.forms(dispatch.CPU if target == "cpu" else dispatch.ACCELERATOR):
-            program = jax.export.export(
-                jax.jit(functools.partial(step, recipe)), platforms=[target]
-            )
+            program = jax.jit(functools.partial(step, recipe))
             exported = jax.export.export(program, platforms=[target])(*arguments)
         return exported.mlir_module().count("stablehlo.convolution")
 
