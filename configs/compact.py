@@ -1,4 +1,4 @@
-"""The network of the weights in the package, from random weights. It takes days on a CPU.
+"""The network of the weights in the package, from random weights. It is meant for an accelerator.
 
     python train.py --config=configs/compact.py --config.data.root=FOLDER \\
         --config.forge.panels=FOLDER --config.forge.microscopy=FOLDER
@@ -14,7 +14,7 @@ from urn_jax.config import compact_defaults
 
 def get_config() -> ConfigDict:
     config = compact_defaults()
-    config.model.update(widths=(32, 64, 96, 128), depths=(2, 2, 2, 1), decoder_widths=(64, 32, 16))
+    config.model.update(widths=(32, 48, 64, 64), decoder_widths=(48, 32, 16))
     config.update(seed=1, batch_size=128, fit_masks=True)
     # An accelerator takes crops faster than the cores can forge them.
     config.data.update(validation=0.2, uses=4)
