@@ -166,7 +166,7 @@ def test_a_patch_that_is_pasted_thrice_is_still_a_clone():
 def test_like_dots_are_no_clones_of_each_other():
     field, rng = np.zeros((200, 200), np.float32), np.random.default_rng(0)
     field[tuple(np.mgrid[20:190:40, 20:190:40] + rng.integers(-9, 10, (2, 5, 5)))] = 6000
-    assert alike(stained(green=cv2.GaussianBlur(field, (0, 0), 3) + 10)) == []
+    assert alike(jpeg(stained(green=cv2.GaussianBlur(field, (0, 0), 3) + 10), 95)) == []
 
 
 def test_resemblance_is_blind_to_which_channel_holds_a_stain():
