@@ -3,5 +3,5 @@
 `pairs.match` takes two `Exhibit`s. Keypoints, runs of lanes, blocks and columns propose poses;
 `alignment` refines them; `evidence`, `shapes`, `patches` and `colours` measure the agreement; and a
 `Profile` says what is proof. `shortlist` picks the pairs worth matching among many. For a known
-region, `sliding` with `overlays`, and `templates`, search other pictures densely.
+region, `sliding` with `windows`, and `templates`, search other pictures densely.
 """

@@ -59,7 +59,7 @@ class Evidence(NamedTuple):
         flanks: The pixels on the flanks of that run's bands.
         exact: Nats in favour of a patch being a copy, as `patches` measures them.
         resemblance: Of the coarse detail in any colours, as `colours` measures it.
-        overlay: Of a window of a blot, as `overlays` measures it. It orders candidates.
+        snugness: Of a window of a blot, as `windows` measures it. It orders candidates.
         spots: The separate places at which keypoints agree.
     """
 
@@ -77,7 +77,7 @@ class Evidence(NamedTuple):
     flanks: int = 0
     exact: float = 0
     resemblance: float = 0
-    overlay: float = 0
+    snugness: float = 0
     spots: int = 0
 
     @property

@@ -49,7 +49,7 @@ class Exhibit:
     @property
     def region(self) -> Mask:
         if self._region is None:
-            self._region = ~self.profile.furniture(self.pixels)
+            self._region = ~self.profile.ignored(self.pixels)
         return self._region
 
     @property

@@ -10,9 +10,9 @@ from urn_jax.core.boxes import Box
 from urn_jax.matching import affine, alignment, blocks, colours, columns, patches, proposals, shapes
 from urn_jax.matching.evidence import Evidence, weigh
 from urn_jax.matching.exhibits import Exhibit
-from urn_jax.matching.overlays import overlay, windows
 from urn_jax.matching.poses import Pose
 from urn_jax.matching.shapes import LaneFit
+from urn_jax.matching.windows import snugness, windows
 
 # One more than the two points that any similarity fits.
 _FEWEST_POINTS = 3
@@ -179,8 +179,8 @@ def measured(a: Exhibit, b: Exhibit, pose: Pose) -> Match:
     if not a.profile.has_lanes:
         return found
     placed = (pose._replace(inliers=affine.corners(box)) for box in windows(a.region))
-    best = max((overlay(a.grey, b.grey, each)[1] for each in placed), default=0)
-    evidence = found.evidence._replace(overlay=best)
+    best = max((snugness(a.grey, b.grey, each)[1] for each in placed), default=0)
+    evidence = found.evidence._replace(snugness=best)
     if fit := _shaped(a, b, found.pose):
         evidence = evidence._replace(shape=fit.shape, flanks=fit.flanks)
     return _judged(a, b, found.pose, evidence)

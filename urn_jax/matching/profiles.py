@@ -40,7 +40,7 @@ class Profile:
     Attributes:
         between: The standard for a match with another picture.
         within: The standard for a clone in the picture itself.
-        furniture: Marks the pixels that are no evidence.
+        ignored: Marks the pixels that are no evidence.
         has_lanes: Whether it is matched by the shapes of its bands too.
         fewest_points: The keypoints that must agree on a pose for it to be weighed.
         edges: What a plain edge counts for in a patch. Two rims have one outline, and its curve
@@ -49,7 +49,7 @@ class Profile:
 
     between: Standard
     within: Standard
-    furniture: Callable[[Pixels], Mask]
+    ignored: Callable[[Pixels], Mask]
     has_lanes: bool = False
     fewest_points: int = 5
     edges: float = -0.12

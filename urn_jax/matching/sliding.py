@@ -1,7 +1,7 @@
 """Dense matching for blots, whose small patches all look alike but whose runs of lanes do not.
 
 Every source is brought to one height and laid end to end, and the query slides along them. The
-best placements are then fitted by `overlays`.
+best placements are then fitted by `windows`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,8 +13,8 @@ from urn_jax.core.boxes import Box
 from urn_jax.core.images import Mask, Pixels
 from urn_jax.matching.affine import corners
 from urn_jax.matching.detail import grey_of
-from urn_jax.matching.overlays import overlay, windows
 from urn_jax.matching.poses import Pose
+from urn_jax.matching.windows import snugness, windows
 
 # The height that a source is brought to, which keeps a band's shape, and a margin around it. It is
 # doubled for a window that would be under so many pixels wide.
@@ -41,13 +41,13 @@ def slide(
 ) -> list[tuple[int, Pose]]:
     """The best pose of each window of the region in each of the likeliest sources. Best first.
 
-    A window's `count` best placements are fitted, and their `overlay` is their votes.
+    A window's `count` best placements are fitted, and their `snugness` is their votes.
     """
     grey, greys, found = grey_of(pixels), list(map(grey_of, sources)), list[tuple[int, Pose]]()
     for window in windows(region) if greys else ():
         best: dict[int, Pose] = {}
         for number, pose in _placed(grey, window, greys, count):
-            pose, votes = overlay(grey, greys[number], pose)
+            pose, votes = snugness(grey, greys[number], pose)
             if number not in best or votes > best[number].votes:
                 best[number] = pose._replace(votes=votes)
         found += best.items()

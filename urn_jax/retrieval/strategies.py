@@ -100,7 +100,7 @@ BLOTS = Strategy(
         + 5 * e.likeness
         + max(e.grain, 0)
         + 10 * max(e.shape - 1, 0) ** 2
-        + 15 * e.overlay**2
+        + 15 * e.snugness**2
     ),
     # Small patches of all blots look alike, so few are weighed before whole lanes are slid.
     host_rounds=("lanes", "upright", "reversed", "sliding"),

@@ -2,7 +2,7 @@
 
 Bent and sheared at will, one band fits most others. A forger seldom does that, but often clips the
 levels. So the tone curve is free and the map is not, and both are fitted at once by Gauss-Newton
-steps. `overlay` is ½ ln(variance of the window / variance that is left).
+steps. `snugness` is ½ ln(variance of the window / variance that is left).
 """
 
 import cv2
@@ -45,8 +45,8 @@ def windows(region: Mask) -> list[Box]:
     return [window for window in found if min(window.width, window.height) >= _SHORTEST]
 
 
-def overlay(a: np.ndarray, b: np.ndarray, pose: Pose) -> tuple[Pose, float]:
-    """For the box of grey `a` around a pose's inliers: the fitted pose, and its `overlay`."""
+def snugness(a: np.ndarray, b: np.ndarray, pose: Pose) -> tuple[Pose, float]:
+    """For the box of grey `a` around a pose's inliers: the fitted pose, and its `snugness`."""
     box = affine.bounds(pose.inliers) & Box.around(a)
     zoom = min(_PIXELS / max(box.area, 1), 1) ** 0.5
     small = Box(0, 0, round(zoom * box.width), round(zoom * box.height))
