@@ -1,4 +1,4 @@
-"""Table 5 at compact size: about 12 minutes for a stage 1 and 4 for a stage 2, on one CPU core.
+"""Table 5 with gates, at compact size: 12 minutes for a stage 1 and 4 for a stage 2, on one core.
 
 urn sweep --config=configs/ablation.py --config.data.root=FOLDER
 """
