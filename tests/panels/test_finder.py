@@ -78,10 +78,13 @@ def test_pictures_one_pixel_apart_are_each_found_and_are_no_blots():
     assert {panel.kind for panel in panels} <= {"micrograph", "photograph"}
 
 
-def test_a_dot_plot_is_a_flow_plot_within_its_axes(rng):
+@pytest.mark.parametrize("cross", [None, (75, 75), (100, 40)])
+def test_a_dot_plot_is_one_flow_plot_within_its_axes_whatever_its_quadrants(cross, rng):
     plot = np.full((150, 150, 3), 255, np.uint8)
     events = np.vstack([rng.normal((105, 40), 11, (3000, 2)), rng.normal((45, 100), 8, (900, 2))])
     plot[tuple(events.astype(int).clip(0, 149).T)] = 0
+    if cross:
+        plot[cross[0]] = plot[:, cross[1]] = 0
     page, (box,) = page_with([plot], 1, 0)
     cv2.rectangle(page, (box.x0 - 1, box.y0 - 1), box[2:], (0, 0, 0))
     assert find_panels(page).panels == [Panel(box, "flow")]
@@ -93,6 +96,24 @@ def test_the_quadrants_of_a_flow_plot_are_joined(monkeypatch):
     monkeypatch.setattr(prediction, "predict", lambda *_: Maps(core, kinds))
     ((box, kind),) = find_panels(photo(0, (200, 200))).panels
     assert kind == "flow" and box.iou(Box(20, 20, 180, 180)) > 0.9
+
+
+def test_flow_plots_that_share_a_frame_stay_apart(monkeypatch):
+    core, kinds = np.zeros((70, 112), np.float32), np.zeros((35, 56, 5), np.float32)
+    core[13:57, 9:53] = core[13:57, 59:103] = kinds[..., 3] = 1
+    monkeypatch.setattr(prediction, "predict", lambda *_: Maps(core, kinds))
+    assert [panel.kind for panel in find_panels(photo(0, (140, 224))).panels] == ["flow"] * 2
+
+
+@pytest.mark.parametrize(
+    ("tint", "odds", "kind"), [(1, 0.55, "blot"), (0.3, 0.55, "photograph"), (0.3, 0.9, "blot")]
+)
+def test_a_blot_in_colour_must_be_beyond_doubt(tint, odds, kind, monkeypatch):
+    core, kinds = np.zeros((24, 110), np.float32), np.zeros((12, 55, 5), np.float32)
+    core[3:-3, 3:-3], kinds[:] = 1, (odds, 0, 1 - odds, 0, 0)
+    monkeypatch.setattr(prediction, "predict", lambda *_: Maps(core, kinds))
+    picture = np.uint8(blot(0, (48, 220)) * (tint, tint, 1))
+    assert [panel.kind for panel in find_panels(picture).panels] == [kind]
 
 
 def test_a_picture_without_a_core_is_unclaimed(monkeypatch):

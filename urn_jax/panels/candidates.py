@@ -18,8 +18,10 @@ MIN_SIDE, MIN_AREA = 5, 200
 REACH = 2.5
 """How far the network's sides can be from the true ones, on the canvas."""
 
-# The least mean probability of a panel's core.
-_SURE = 0.7
+# The least mean probability of a panel's core, and the least if its kind has odds over `_CLEAR`.
+_SURE, _SURE_IF_CLEAR, _CLEAR = 0.7, 0.6, 0.85
+# Few blots are in colour. One whose channels differ by so many levels on average needs these odds.
+_COLOURED, _BLOT_IF_COLOURED = 20, 0.7
 # The greatest probability that a panel is none. A flat rectangle is mostly a bar or a chart's
 # background, and only sometimes a blank blot or a dark field.
 _DOUBT, _DOUBT_IF_FLAT = 0.5, {"blot": 0.03, "micrograph": 0.3}
@@ -78,12 +80,23 @@ def is_flat(pixels: Pixels) -> bool:
     return bool(min(grey.std(axis).max() for axis in (0, 1)) < _FLAT)
 
 
+def final_kind(figure: Pixels, candidate: Candidate) -> str:
+    """Its likeliest kind. A doubtful blot in colour, such as a false-colour image of a mouse,
+    takes its next likeliest."""
+    if candidate.kind == "blot" and candidate.odds[:-1].max() < _BLOT_IF_COLOURED:
+        spread = np.ptp(candidate.box.of(figure)[::4, ::4], axis=-1)
+        if spread.mean() > _COLOURED:
+            return KINDS[np.argsort(candidate.odds[:-1])[-2]]
+    return candidate.kind
+
+
 def chosen(figure: Pixels, found: list[Candidate]) -> list[Candidate]:
     """The likely ones, but for any that lies in a greater one: an inset is part of its panel."""
     kept: list[Candidate] = []
     for new in sorted(found, key=lambda candidate: -candidate.box.area):
         doubt = _DOUBT_IF_FLAT.get(new.kind, 0) if is_flat(new.box.of(figure)) else _DOUBT
         is_apart = all((new.box & old.box).area < new.box.area / 4 for old in kept)
-        if new.sure > _SURE and new.odds[-1] < doubt and is_apart:
+        least = _SURE_IF_CLEAR if new.odds[:-1].max() > _CLEAR else _SURE
+        if new.sure > least and new.odds[-1] < doubt and is_apart:
             kept.append(new)
     return kept

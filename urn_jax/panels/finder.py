@@ -15,6 +15,7 @@ from urn_jax.panels.candidates import (
     Candidate,
     candidates,
     chosen,
+    final_kind,
     is_flat,
     pooled,
 )
@@ -30,8 +31,11 @@ _LARGE, _SURE_FROM_AFAR = 0.1, 0.85
 _SAME = 0.8
 # Close-up panels that cover this share of a thumbnail's panel make it up.
 _MADE_UP = 0.6
+# Flow plots that touch share a frame, and are no quadrants, if all their sides are within this
+# share of each other and over so many pixels of the canvas.
+_SQUARE, _SMALLEST_PLOT = 0.85, 80
 # An unclaimed part is a picture with this probability, over so many cells of the map of kinds.
-_PICTURED, _MIN_CELLS = 0.6, 40
+_PICTURED, _MIN_CELLS = 0.4, 40
 # It is also darker than the page over this share of its box, unlike the inside of a chart.
 _INKED = 0.35
 # An image whose panels cover under this share of it may itself be one.
@@ -90,7 +94,9 @@ def _belong_together(figure: Pixels, a: Panel, b: Panel, reach: float) -> bool:
     """Blots that only a seam parts, since a splice that cut its panel would never be flagged; and
     pieces of a flow plot that only the line of a gate parts."""
     if a.kind == b.kind == "flow":
-        return (a.box.grown(round(reach) + 1, round(reach) + 1) & b.box).area > 0
+        sides = a.box.width, a.box.height, b.box.width, b.box.height
+        are_plots = min(sides) > max(_SQUARE * max(sides), _SMALLEST_PLOT * reach / REACH)
+        return not are_plots and (a.box.grown(round(reach) + 1, round(reach) + 1) & b.box).area > 0
     return a.kind == b.kind == "blot" and meet_at_a_seam(figure, a.box, b.box, reach)
 
 
@@ -133,7 +139,9 @@ def _unclaimed(figure: Pixels, maps: Maps, scale: float, panels: list[Panel]) ->
         (cells & Box.around(pictured)).of(pictured)[:] = 0
     parts = (box for box, shape in components(pictured > 0) if shape.sum() >= _MIN_CELLS)
     boxes = (Box(*(round(edge * zoom) for edge in box)) & Box.around(figure) for box in parts)
-    return [box for box in boxes if box.area and (box.of(figure) < PAPER).mean() > _INKED]
+    inked = (box for box in boxes if box.area and (box.of(figure) < PAPER).mean() > _INKED)
+    kept = [box for box in inked if not is_flat(box.of(figure))]
+    return [box for box in kept if not any(other != box == box & other for other in kept)]
 
 
 def find_panels(figure: Pixels, weights: Path = SHIPPED) -> Layout:
@@ -146,7 +154,7 @@ def find_panels(figure: Pixels, weights: Path = SHIPPED) -> Layout:
     if small < scale:
         far = candidates(figure, _maps(figure, small, weights), small)
         found = _with_large(figure, found, list(far))
-    panels = [Panel(candidate.box, candidate.kind) for candidate in chosen(figure, found)]
+    panels = [Panel(c.box, final_kind(figure, c)) for c in chosen(figure, found)]
     panels = _rejoined(figure, panels, REACH / scale)
     if sum(panel.box.area for panel in panels) < _CRUMBS * Box.around(figure).area:
         panels = _as_one_panel(figure, maps) or panels
