@@ -5,7 +5,7 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax.numpy as jnp
 from jax.typing import DTypeLike
-from jaxtyping import Array, Bool, Float, UInt8
+from jaxtyping import Array, Float, UInt8
 
 from urn_jax.model.layers import Conv
 from urn_jax.model.ops.pooling import depth_to_space, space_to_depth
@@ -13,11 +13,7 @@ from urn_jax.model.padding import Map
 from urn_jax.panels.canvas import KINDS
 
 Canvas = UInt8[Array, "batch height width 4"]
-"""RGB and a fourth channel, which is 0 outside the image. Sides are multiples of 64."""
-
-# From this stride on, empty canvas is zeroed like the padding beyond it, so the canvas's size
-# hardly matters. Finer layers must tell the end of an image from that of a training window.
-_MASKED_FROM = 16
+"""RGB and a fourth channel, which is 0 outside the image. Sides are multiples of 32."""
 
 
 class Logits(NamedTuple):
@@ -46,16 +42,8 @@ def features(canvas: Canvas) -> Map:
     return jnp.stack([*(jnp.where(outside, 0, x) for x in channels), 2.0 * outside], -1)
 
 
-def _touches_image(canvas: Canvas, stride: int) -> Bool[Array, "batch rows columns 1"]:
-    """Whether each cell holds any of the image, which is never under 4 pixels across."""
-    inside, samples = canvas[:, ::4, ::4, 3] > 0, stride // 4
-    batch, height, width = inside.shape
-    cells = inside.reshape(batch, height // samples, samples, width // samples, samples)
-    return cells.any((2, 4))[..., None]
-
-
 class PanelNetwork(nn.Module):
-    """Works at strides 4 to 64, with about 14,000 operations for each pixel of the canvas.
+    """Works at strides 4 to 32, with about 8,000 operations for each pixel of the canvas.
 
     Attributes:
         widths: Channels at each stride.
@@ -63,20 +51,15 @@ class PanelNetwork(nn.Module):
         dtype: Of the activations. Parameters and logits are always float32.
     """
 
-    widths: tuple[int, ...] = (32, 64, 96, 128, 160)
-    depths: tuple[int, ...] = (1, 3, 4, 4, 2)
+    widths: tuple[int, ...] = (32, 48, 80, 96)
+    depths: tuple[int, ...] = (1, 2, 2, 3)
     dtype: DTypeLike = jnp.float32
-    masked_from: int = _MASKED_FROM
 
     @nn.compact
     def __call__(self, canvas: Canvas, *, train: bool = False) -> Logits:
         def layer(x: Map, width: int, size: int) -> Map:
             norm = nn.BatchNorm(not train, momentum=0.97, dtype=self.dtype)
-            return nn.relu(norm(Conv(width, size)(on_image(x))))
-
-        def on_image(x: Map) -> Map:
-            stride = canvas.shape[1] // x.shape[1]
-            return x if stride < self.masked_from else x * _touches_image(canvas, stride)
+            return nn.relu(norm(Conv(width, size)(x)))
 
         x, skips = space_to_depth(features(canvas).astype(self.dtype)), []
         for width, depth in zip(self.widths, self.depths, strict=True):

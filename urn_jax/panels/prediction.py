@@ -16,8 +16,7 @@ from urn_jax.runtime import programs
 
 
 def _probabilities(variables: Any, canvas: jax.Array) -> tuple[jax.Array, jax.Array]:
-    network = PanelNetwork((32, 48, 80, 96), (1, 2, 2, 3), masked_from=128)
-    core, kind = cast(Logits, network.apply(variables, canvas[None]))
+    core, kind = cast(Logits, PanelNetwork().apply(variables, canvas[None]))
     return jax.nn.sigmoid(core[0]), jax.nn.softmax(kind[0])
 
 
