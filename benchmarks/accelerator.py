@@ -1,4 +1,4 @@
-"""Checks and times the package on the accelerator at hand, in under eight minutes on an H100.
+"""Checks and times the package on the accelerator at hand.
 
     python -m benchmarks.accelerator [--peer 'COMMAND'] [PART…]
 
