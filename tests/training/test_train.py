@@ -179,6 +179,17 @@ def test_a_fresh_stage_2_owes_nothing_to_a_trained_stage(finished_run):
     np.testing.assert_equal(first, RefiningStage(settings, 1, {}).first_state(None).variables)
 
 
+def test_the_loop_of_an_accelerator_gives_the_same_losses(
+    dataset, finished_run, tmp_path, monkeypatch
+):
+    """It runs ahead, reads losses late, and has other forms. `epochs` makes it a new program."""
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    train(tiny_settings(dataset, stage1__epochs=1, stage2__steps=0, log_every=2), tmp_path)
+    ours, each = (logged(folder, 1, "train/loss") for folder in (tmp_path, finished_run))
+    expected = {step: (each[step - 1] + each[step]) / 2 for step in range(2, 13, 2)}
+    assert ours == pytest.approx(expected, rel=1e-3)
+
+
 def test_a_run_that_began_in_float32_keeps_it_under_the_automatic_type(dataset, run):
     assert train(tiny_settings(dataset, model__dtype="auto"), run).settings.model.dtype == "float32"
 
