@@ -44,13 +44,13 @@ class Progress:
     """One stage's progress bar and summaries. Only the leader shows or writes anything."""
 
     def __init__(self, logs: epath.Path, steps: range, batch_size: int) -> None:
-        self._batch_size = batch_size
+        self._batch_size, self._first = batch_size, steps.start + 1
         self._since, self._waited = time.perf_counter(), 0.0
         self._writer = None
         if hosts.is_leader():
             # A resumed run repeats the steps since its checkpoint, and replaces their summaries.
             self._writer = _Events(logs)
-            self._writer.add(steps.start + 1, session_log=SessionLog(status=SessionLog.START))
+            self._writer.add(self._first, session_log=SessionLog(status=SessionLog.START))
         self._bar = tqdm(
             desc=logs.name,
             initial=steps.start,
@@ -71,7 +71,7 @@ class Progress:
         """Counts a step, for which the devices waited `waited` seconds for data."""
         self._waited += waited
         self._bar.update(step - self._bar.n)
-        if step == self._bar.initial + 1:
+        if step == self._first:
             self._bar.refresh()
 
     def summarize(self, step: int, window: Sequence[Mapping[str, Any]]) -> None:
