@@ -6,7 +6,6 @@ import logging
 from collections.abc import Callable
 
 import jax
-from etils import epath
 
 from urn_jax.config import Settings, record
 from urn_jax.config.record import Record
@@ -45,7 +44,7 @@ def train(settings: Settings, workdir: files.PathLike) -> Weights:
         settings = settings.changed({"model.dtype": dtype})
     if hosts.is_leader() and not (stored and stored.values == settings.stored()):
         settings.check_trainable()  # No newer rule strands a stored run.
-    by_file = hosts.gather(hosts.is_leader() and _splits_by_file(settings, folder))[0]
+    by_file = hosts.gather(hosts.is_leader() and _splits_by_file(settings, stored))[0]
     splits, forge = datasets.load(settings, by_file)
     digest = checks.check(splits, forge)
     ours = Record(settings.stored(), digest, len(splits.train), by_file, keeps_gates)
@@ -71,9 +70,9 @@ def train(settings: Settings, workdir: files.PathLike) -> Weights:
     return weights
 
 
-def _splits_by_file(settings: Settings, workdir: epath.Path) -> bool:
+def _splits_by_file(settings: Settings, stored: Record | None) -> bool:
     """Whether to split by file: only if the stored run did, or one that lends its stage 1."""
-    if stored := workdirs.begun(workdir):
+    if stored:
         return stored.split_by_file
     paths = filter(None, (settings.stage2.stage1_from, *settings.stage2.ensemble))
     lenders = [record.read(starting.lender(path)) for path in paths]
